@@ -111,7 +111,17 @@ function inMcpServers({ mcp }: Settings): Problem[] {
   });
 }
 
+function inStorage({ storage }: Settings): Problem[] {
+  const text = 'is only for PostgreSQL. Set `storage.url`, or remove it';
+  return storage.url ? [] : keysSet(storage, ['storage'], ['maxConnections'], text);
+}
+
 /** Settings that the schema takes one by one, but that cannot do what they say. */
 export function settingsWithoutEffect(settings: Settings): Problem[] {
-  return [...placeholdersIn(settings, []), ...inAgents(settings), ...inMcpServers(settings)];
+  return [
+    ...placeholdersIn(settings, []),
+    ...inAgents(settings),
+    ...inMcpServers(settings),
+    ...inStorage(settings),
+  ];
 }

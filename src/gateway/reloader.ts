@@ -15,6 +15,7 @@ function fixedAtStart({ gateway: { port, bind, admin }, storage }: Config): Reco
     'gateway.admin.port': admin.port,
     'gateway.admin.bind': admin.bind,
     'storage.url': storage.url,
+    'storage.maxConnections': storage.maxConnections,
   };
 }
 

@@ -13,7 +13,7 @@ import type { StartWorker } from './thread/spawn.ts';
 import { startThread, type StoreThread } from './thread/start.ts';
 
 export interface StoreOptions {
-  config: { home: string; storage: Pick<Config['storage'], 'url'> };
+  config: { home: string; storage: Pick<Config['storage'], 'url' | 'maxConnections'> };
   clock: Clock;
   log: Logger;
   /** Starts what serves the database: a thread of its own by default. */
@@ -83,7 +83,8 @@ async function connectPostgres(
   refuseUnmovedHome(config.home);
   const node = `${hostname().slice(0, 30)}-${v4().slice(0, 8)}`;
   await using opening = new AsyncDisposableStack();
-  const thread = await startThread({ kind: 'postgres', url, node }, publish, startWorker);
+  const { maxConnections } = config.storage;
+  const thread = await startThread({ kind: 'postgres', url, node, maxConnections }, publish, startWorker);
   opening.defer(() => thread.close());
   const calls = callsOver<Parameters<typeof joinCluster>[0]>(thread.call, [
     'readTime',

@@ -13,6 +13,7 @@ import { queryPostgres, testStorage } from '../support/storage.ts';
 async function startNodes(count, options) {
   const home = await createHome({
     ...options,
+    storage: options.storage ?? (await testStorage()),
     config: { gateway: { shutdownGrace: '0s' }, ...options.config },
   });
   const clock = movableClock();
@@ -39,6 +40,19 @@ test('a session keeps its order and its history over the nodes', async () => {
   const steps = [...model.calls.at(-1).text.matchAll(/step (\d+)\./g)].map(([, n]) => Number(n));
   expect(steps).toEqual([...Array(30).keys()]);
   expect(model.calls).toHaveLength(30);
+});
+
+test('a node under load keeps to storage.maxConnections, and serves everyone', async () => {
+  const storage = { ...(await testStorage()), maxConnections: '9' };
+  const node = await startTestGateway({ storage });
+  const answers = await inParallel(90, 30, (n) =>
+    n % 3 ? node.post('agent', { message: 'Hello', waitForCompletion: true }) : node.admin('/api/status'),
+  );
+  const others = `SELECT pid FROM pg_stat_activity
+    WHERE datname = current_database() AND pid <> pg_backend_pid()`;
+
+  expect(new Set(answers.map(({ status }) => status))).toEqual(new Set([200]));
+  expect((await queryPostgres(storage.url, others)).rowCount).toBeLessThanOrEqual(9);
 });
 
 test('a budget and a pause hold on every node', async () => {

@@ -34,6 +34,7 @@ test.each([
   ['hooks.allowedAgentIds[1]', { hooks: { allowedAgentIds: ['Main', 'biling'] } }],
   ['mcp.servers.one.env', withServer({ url: 'http://127.0.0.1:1', env: { KEY: 'key' } })],
   ['mcp.servers.one.headers', withServer({ command: 'cat', headers: { authorization: 'key' } })],
+  ['storage.maxConnections', { storage: { maxConnections: 10 } }],
   ['cron', { cron: { enabled: true, jobs: [{ schedule: '0 9 * * *' }] } }],
   ['tools', { tools: { deny: ['file_write'] } }],
   ['gateway.tls', { gateway: { tls: { enabled: true } } }],

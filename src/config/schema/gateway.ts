@@ -69,6 +69,10 @@ export const storage = z.strictObject({
     .regex(/^postgres(ql)?:\/\//i, 'expected a postgres:// URL. Leave it out for SQLite in the home')
     .optional()
     .describe('A PostgreSQL URL that several nodes can share. Default: SQLite in the home.'),
+  maxConnections: integer
+    .refine((count) => count >= 9, 'expected 9 or more')
+    .optional()
+    .describe('The most connections that a node opens to PostgreSQL, and at least 9. Default: `17`.'),
   retention: duration.prefault('7d').describe('How long finished events and throwaway sessions are kept.'),
   sessionRetention: timeLimit
     .optional()

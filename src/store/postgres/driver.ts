@@ -14,7 +14,7 @@ import {
 } from './connection.ts';
 import { clusterCallsOver, queuesOver } from './jobs.ts';
 import { seenIdsOver } from './seen-ids.ts';
-import { readOldestUsable, setUpDatabase } from './set-up.ts';
+import { BOSS_CONNECTIONS, readOldestUsable, setUpDatabase } from './set-up.ts';
 import { createNotifier, decodeSignals, SIGNAL_CHANNEL } from './signals.ts';
 
 /** A write that takes longer fails, so that its sender hears 503 within 5 s. GitHub waits 10 s for an answer. */
@@ -32,7 +32,11 @@ const SETTINGS = {
   tcp_user_timeout: 3 * SECOND,
 };
 
-function openPools(database: Database, node: string) {
+const LEASE_CONNECTIONS = 2;
+
+function openPools(database: Database, node: string, maxConnections: number) {
+  const shared = maxConnections - BOSS_CONNECTIONS - LEASE_CONNECTIONS;
+  const forReading = Math.ceil(shared / 3);
   // A migration looks for running nodes by this name. A pooler's connections would keep it after a node has stopped.
   const application_name = `${database.isPooled ? 'pooled ' : ''}hookgate ${node}`;
   const open = (max: number, longest: number, settings: ConnectionSettings = {}) =>
@@ -42,11 +46,11 @@ function openPools(database: Database, node: string) {
       { max, application_name, query_timeout: longest, connectionTimeoutMillis: longest },
     );
   return {
-    readers: open(4, LONGEST_READ),
+    readers: open(forReading, LONGEST_READ),
     // PostgreSQL would plan a statement that takes an array anew each time, which costs more than running it.
-    writers: open(8, LONGEST_WRITE, { plan_cache_mode: 'force_generic_plan' }),
+    writers: open(shared - forReading, LONGEST_WRITE, { plan_cache_mode: 'force_generic_plan' }),
     // No backlog of other queries can cost a node its leases.
-    leases: open(2, LONGEST_WRITE),
+    leases: open(LEASE_CONNECTIONS, LONGEST_WRITE),
   };
 }
 
@@ -103,13 +107,13 @@ async function write(boss: PgBoss, sql: Connection, work: (writer: Writer) => Pr
 }
 
 export async function openPostgres(
-  { url, node }: { url: string; node: string },
+  { url, node, maxConnections = 17 }: { url: string; node: string; maxConnections?: number },
   publish: (signals: Signal[]) => void,
 ): Promise<Driver> {
   await using opening = new AsyncDisposableStack();
   const { database, boss } = await setUpDatabase(url);
   opening.defer(() => boss.stop({ graceful: false }));
-  const { readers, writers, leases } = openPools(database, node);
+  const { readers, writers, leases } = openPools(database, node, maxConnections);
   for (const pool of [readers, writers, leases]) opening.defer(pool.close);
   const notify = createNotifier(writers, node);
   if (!database.isPooled) {

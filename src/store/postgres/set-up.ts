@@ -51,12 +51,15 @@ async function inspect(url: string): Promise<Database & { hasJobSchema: boolean 
   return { url, isPooled, hasJobSchema: jobs !== null };
 }
 
+/** One of them listens, outside its pool. */
+export const BOSS_CONNECTIONS = 3;
+
 function createBoss(url: string, createSchema: boolean): PgBoss {
   const boss = new PgBoss({
     connectionString: url,
     schema: JOBS,
     createSchema,
-    max: 2,
+    max: BOSS_CONNECTIONS - 1,
     ...CONNECTING,
     // A connection that a failover dropped without a word would otherwise stop its supervision for good.
     ...({ query_timeout: 20 * SECOND } satisfies pg.PoolConfig),

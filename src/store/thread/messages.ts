@@ -5,7 +5,7 @@ import type { CallName } from '../engine.ts';
 
 export type ThreadSetup =
   | { kind: 'sqlite'; home: string; role: 'writer' | 'reader' }
-  | { kind: 'postgres'; url: string; node: string };
+  | { kind: 'postgres'; url: string; node: string; maxConnections?: number };
 
 export type StoreCall = [name: CallName, request: unknown];
 
