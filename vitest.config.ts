@@ -60,8 +60,12 @@ export default defineConfig({
       '--no-wasm-code-gc',
       // Little of a test runs often enough to repay the optimising compiler.
       '--no-turbofan',
+      // Every core is busy, so helper threads only add the cost of coordinating them.
+      '--single-threaded-gc',
+      // Code that one file has not used for a while is used again by the next.
+      '--no-flush-bytecode',
       // Starting a child process takes longer the more memory its parent has.
-      '--max-semi-space-size=8',
+      '--max-semi-space-size=16',
     ],
     // Tests wait on conditions, so these limits only decide how soon a hang is reported.
     testTimeout: 90_000,

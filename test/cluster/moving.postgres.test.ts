@@ -4,11 +4,9 @@ import { startModel } from '../support/model.ts';
 import { runCommand } from '../support/process.ts';
 import { testStorage } from '../support/storage.ts';
 
-const onSqlite = { storage: { url: undefined } };
-
 test('storage migrate moves history, ids, pauses and pending work', async () => {
   const model = await startModel();
-  const before = await startTestGateway({ model, config: onSqlite });
+  const before = await startTestGateway({ model, storage: {} });
   const first = { message: `apples ${'🍎'.repeat(2000)}`, sessionKey: 'a', idempotencyKey: 'k' };
   const { runId } = (await before.post('agent', { ...first, waitForCompletion: true })).body;
   await before.store.addHold({ gate: 'agent:main', kind: 'pause', now: Date.now() });
@@ -38,7 +36,7 @@ test('storage migrate moves history, ids, pauses and pending work', async () => 
 test('storage migrate refuses a database that is in use, and changes nothing', async () => {
   const storage = await testStorage({ isBlank: true });
   await (await startTestGateway({ config: { storage } })).post('agent', { message: 'theirs' });
-  const local = await startTestGateway({ config: onSqlite });
+  const local = await startTestGateway({ storage: {} });
   const { runId } = (await local.post('agent', { message: 'ours', waitForCompletion: true })).body;
   await local.stop();
 
@@ -47,6 +45,6 @@ test('storage migrate refuses a database that is in use, and changes nothing', a
     code: 1,
     stderr: expect.stringContaining('already holds events'),
   });
-  local.home.configure(onSqlite);
+  local.home.configure({ storage: { url: undefined } });
   expect((await (await local.restart()).getRun(runId)).status).toBe('ok');
 });

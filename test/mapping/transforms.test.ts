@@ -5,8 +5,9 @@ import { isRunning } from '../agents/support/turns.ts';
 import { tempFolder, writeFiles } from '../support/home.ts';
 import { bare, dryRunOf, promptsOf, startWith } from './support.ts';
 
-const FILE = 'hooks/transforms/t.mjs';
-const transform = { module: 't.mjs' };
+// CommonJS needs no compiler, so it loads in a third of the time. The last test has the other languages.
+const FILE = 'hooks/transforms/t.cjs';
+const transform = { module: 't.cjs' };
 
 const RESULTS = [
   ['undefined', { status: 200, actions: [{ prompt: 'template 1' }] }],
@@ -29,7 +30,7 @@ const RESULTS = [
 
 test('a transform sees the request, and its result changes or skips the action', async () => {
   const cases = RESULTS.map(([result]) => `() => ${result}`).join();
-  const code = `export default ({ payload, headers, url, path }) => [${cases}][payload.index]()`;
+  const code = `module.exports = ({ payload, headers, url, path }) => [${cases}][payload.index]()`;
   const mappings = [bare({ transform, messageTemplate: 'template {{n}}' })];
   const dryRun = await dryRunOf({ mappings }, { files: { [FILE]: code } });
   for (const [index, [result, expected]] of RESULTS.entries()) {
@@ -47,7 +48,7 @@ test('a transform that hangs, loops or exits fails that event alone', async () =
   const cases = troubles.map(([code]) => `async () => { ${code} }`).join();
   const dryRun = await dryRunOf(
     { mappings: [bare({ transform, messageTemplate: 'fine' })], limits: { transformTimeout: '300ms' } },
-    { files: { [FILE]: `export default ({ payload }) => [${cases}][payload.index]?.()` } },
+    { files: { [FILE]: `module.exports = ({ payload }) => [${cases}][payload.index]?.()` } },
   );
   for (const [index, [code, reason]] of troubles.entries()) {
     const [bad, good] = await Promise.all([dryRun('in', { index }), dryRun('in', {})]);
@@ -57,9 +58,9 @@ test('a transform that hangs, loops or exits fails that event alone', async () =
 });
 
 test('an event that blocks a transform holds up no other route, not even one that shares the file', async () => {
-  const code = `import { execFileSync } from 'node:child_process';
+  const code = `const { execFileSync } = require('node:child_process');
     const fields = new Set();
-    export default ({ payload, payload: { folder } }) => {
+    module.exports = ({ payload, payload: { folder } }) => {
       for (const field in payload) fields.add(field);
       if (folder) execFileSync('sh', ['-c', 'touch blocked; until [ -e free ]; do sleep 0.05; done'], { cwd: folder });
       return { message: [...fields].join() };
@@ -86,8 +87,8 @@ test('an event that blocks a transform holds up no other route, not even one tha
 });
 
 test('a slow transform keeps its place in its session, and only that waits for it', async () => {
-  const code = `import { existsSync, writeFileSync } from 'node:fs';
-    export default async ({ payload: { folder, name, key } }) => {
+  const code = `const { existsSync, writeFileSync } = require('node:fs');
+    module.exports = async ({ payload: { folder, name, key } }) => {
       writeFileSync(folder + '/' + name, '');
       while (name === 'first' && !existsSync(folder + '/free')) await new Promise((go) => setTimeout(go, 10));
       if (name === 'broken') throw new Error('No.');
@@ -124,7 +125,7 @@ test('a slow transform keeps its place in its session, and only that waits for i
 });
 
 test('each item of a batch is transformed, and the templates see what was edited in it', async () => {
-  const code = `export default ({ payload }) => {
+  const code = `module.exports = ({ payload }) => {
     const [item] = payload.items;
     if (item.skip) return null;
     if (item.how === 'inside') item.card = '*';
@@ -140,7 +141,7 @@ test('each item of a batch is transformed, and the templates see what was edited
 });
 
 test('the templates see an edit that changes only the type of a field', async () => {
-  const code = `export default ({ payload }) => void (payload.paid = payload.paid === 'true');`;
+  const code = `module.exports = ({ payload }) => void (payload.paid = payload.paid === 'true');`;
   const mappings = [bare({ transform, messageTemplate: '{% if paid %}Ship{% else %}Wait{% endif %}' })];
   const dryRun = await dryRunOf({ mappings }, { files: { [FILE]: code } });
   expect(promptsOf(await dryRun('in', { paid: 'false' }))).toEqual(['Wait']);
@@ -150,7 +151,7 @@ test('a reload or a stop ends the process of a transform, even of one that loops
   const mappings = [bare({ transform })];
   const gateway = await startWith(
     { mappings },
-    { files: { [FILE]: 'export default () => ({ message: process.pid })' } },
+    { files: { [FILE]: 'module.exports = () => ({ message: process.pid })' } },
   );
   await gateway.post('in', {});
   await gateway.reload();
@@ -172,7 +173,7 @@ test('a reload or a stop ends the process of a transform, even of one that loops
 test('a failure is stored with its cause, which the caller is not told, and the event can be sent again', async () => {
   const gateway = await startWith(
     { mappings: [bare({ transform, dedupe: '{{id}}' })] },
-    { files: { [FILE]: `export const transform = ({ payload }) => ({ message: payload.order.name })` } },
+    { files: { [FILE]: `exports.transform = ({ payload }) => ({ message: payload.order.name })` } },
   );
   const failed = await gateway.post('in', { id: 1 });
   expect(failed).toMatchObject({ status: 500, body: { ok: false, code: 'mapping_failed' } });
@@ -185,35 +186,35 @@ test('a failure is stored with its cause, which the caller is not told, and the 
 
 test('an edit applies on reload, and a broken one leaves the last good version in force', async () => {
   const saying = (word) => ({
-    [FILE]: `export default async () => ({ message: (await import('./word.mjs')).word })`,
+    'hooks/transforms/t.mjs': `export default async () => ({ message: (await import('./word.mjs')).word })`,
     'hooks/transforms/word.mjs': `export const word = '${word}';`,
   });
   const gateway = await startWith(
-    { mappings: [bare({ transform, sessionKey: 'one' })] },
+    { mappings: [bare({ transform: { module: 't.mjs' }, sessionKey: 'one' })] },
     { files: saying('old') },
   );
   await gateway.post('in', {});
   writeFiles(gateway.home.path, saying('new'));
   expect((await gateway.reload()).error).toBeUndefined();
   await gateway.post('in', {});
-  writeFiles(gateway.home.path, { [FILE]: 'export default () => ({' });
+  writeFiles(gateway.home.path, { 'hooks/transforms/t.mjs': 'export default () => ({' });
   expect((await gateway.reload()).error).toContain('hooks.mappings[0].transform');
   await gateway.post('in', {});
   expect(await gateway.prompts()).toEqual(['old', 'new', 'new']);
 });
 
 test('a transform outside its folder is refused', async () => {
-  const code = 'export default () => null';
-  const gateway = await startWith({}, { files: { 'outside.mjs': code, [FILE]: code } });
+  const code = 'module.exports = () => null';
+  const gateway = await startWith({}, { files: { 'outside.cjs': code, [FILE]: code } });
   const { path } = gateway.home;
-  symlinkSync(join(path, 'outside.mjs'), join(path, 'hooks/transforms/link.mjs'));
+  symlinkSync(join(path, 'outside.cjs'), join(path, 'hooks/transforms/link.cjs'));
   const errorOf = async (module, hooks) =>
     (await gateway.reconfigure({ hooks: { mappings: [bare({ transform: { module } })], ...hooks } })).error;
-  expect(await errorOf('t.mjs')).toBeUndefined();
-  expect(await errorOf('../../outside.mjs')).toContain('leads outside');
-  expect(await errorOf('link.mjs')).toContain('leads outside');
-  expect(await errorOf(join(path, 'outside.mjs'))).toContain('relative');
-  expect(await errorOf('outside.mjs', { transformsDir: path })).toContain('leads outside');
+  expect(await errorOf('t.cjs')).toBeUndefined();
+  expect(await errorOf('../../outside.cjs')).toContain('leads outside');
+  expect(await errorOf('link.cjs')).toContain('leads outside');
+  expect(await errorOf(join(path, 'outside.cjs'))).toContain('relative');
+  expect(await errorOf('outside.cjs', { transformsDir: path })).toContain('leads outside');
 });
 
 test('a transform may be TypeScript, ESM or CommonJS, and import any of them', async () => {

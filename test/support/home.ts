@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { testStorage } from './storage.ts';
+import { FEW_CONNECTIONS, testStorage } from './storage.ts';
 
 export const OPERATOR_TOKEN = 'operator-token-0123456789';
 export const HOOKS_TOKEN = 'hooks-token-0123456789';
@@ -39,7 +39,8 @@ export function tempFolder(files = {}) {
 /** A home on free ports, with both tokens. Without a `model`, its agent is the dry run. */
 export async function createHome({ config, model, files, storage, configName = 'hookgate.json' } = {}) {
   const path = tempFolder(files);
-  let settings = merge({ storage: storage ?? (await testStorage()) }, model?.config, config);
+  storage ??= config?.storage?.url ? {} : { ...(await testStorage()), ...FEW_CONNECTIONS };
+  let settings = merge({ storage }, model?.config, config);
   settings = merge(
     { gateway: { auth: { token: OPERATOR_TOKEN }, drainDelay: '0s' }, hooks: { token: HOOKS_TOKEN } },
     settings,

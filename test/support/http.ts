@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { request } from 'undici';
 import { onTestFinished } from 'vitest';
 
 function parseJson(text) {
@@ -22,9 +23,9 @@ export async function startServer(handle = () => ({ json: {} })) {
     if (!body) return;
     const { method, url, headers } = incoming;
     const text = body.toString();
-    const request = { method, url, headers, body, text, json: parseJson(text) };
-    requests.push(request);
-    const answer = await Promise.resolve(handle(request, response));
+    const received = { method, url, headers, body, text, json: parseJson(text) };
+    requests.push(received);
+    const answer = await Promise.resolve(handle(received, response));
     if (!answer) return;
     response.writeHead(answer.status ?? 200, { 'content-type': 'application/json', ...answer.headers });
     response.end(JSON.stringify(answer.json ?? {}));
@@ -37,15 +38,15 @@ export async function startServer(handle = () => ({ json: {} })) {
   return { url: `http://127.0.0.1:${server.address().port}`, requests };
 }
 
-/** Sends a string or bytes as they are, and anything else as JSON. */
+/** Sends a string or bytes as they are, and anything else as JSON. `fetch` would cost several times as much. */
 export async function send(url, { method = 'POST', body, headers = {}, signal } = {}) {
   const isRaw = body === undefined || typeof body === 'string' || body instanceof Uint8Array;
-  const response = await fetch(url, {
+  const response = await request(url, {
     method,
-    headers: { 'content-type': 'application/json', ...headers },
+    headers: Object.fromEntries(new Headers({ 'content-type': 'application/json', ...headers })),
     body: isRaw ? body : JSON.stringify(body),
     signal,
   });
-  const text = await response.text();
-  return { status: response.status, headers: response.headers, text, body: parseJson(text) };
+  const text = await response.body.text();
+  return { status: response.statusCode, headers: new Headers(response.headers), text, body: parseJson(text) };
 }

@@ -10,13 +10,21 @@ export async function queryPostgres(url, statement) {
   return client.query(statement).finally(() => client.end());
 }
 
+/** A gateway opens its connections as it starts, and that is most of what a short test costs the server. */
+export const FEW_CONNECTIONS = onPostgres ? { maxConnections: 9 } : {};
+
+/** Creates and drops the tests' databases, over connections that all of a worker's tests share. */
+let server;
+
 /** The `storage` settings for one test's own, empty store. Its database has no tables yet if `isBlank`. */
 export async function testStorage({ isBlank = false } = {}) {
   if (!onPostgres) return {};
-  const server = inject('postgresUrl');
+  const { Pool } = await import('pg');
+  const connectionString = inject('postgresUrl');
+  server ??= new Pool({ connectionString, allowExitOnIdle: true }).on('error', () => {});
   const name = `test_${randomUUID().replaceAll('-', '')}`;
   const template = isBlank ? 'template1' : 'migrated';
-  await queryPostgres(server, `CREATE DATABASE ${name} TEMPLATE ${template} STRATEGY FILE_COPY`);
-  onTestFinished(() => queryPostgres(server, `DROP DATABASE ${name} WITH (FORCE)`));
-  return { url: server.replace(/postgres$/, name) };
+  await server.query(`CREATE DATABASE ${name} TEMPLATE ${template} STRATEGY FILE_COPY`);
+  onTestFinished(() => server.query(`DROP DATABASE ${name} WITH (FORCE)`));
+  return { url: connectionString.replace(/postgres$/, name) };
 }

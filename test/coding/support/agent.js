@@ -3,8 +3,6 @@
 import { spawnSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { appendFileSync, existsSync, readFileSync, writeFileSync } from 'node:fs';
-import http from 'node:http';
-import https from 'node:https';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 
@@ -76,7 +74,8 @@ const STEPS = {
   read: (path) => callTool('read', `Read ${path}`, { path }, () => readFileSync(path, 'utf8')),
   post: (url, key = '', headers = { 'x-api-key': 'KEY' }) =>
     new Promise((resolve) => {
-      const { request } = url.startsWith('https') ? https : http;
+      // Importing these at the top would double the time that this program takes to start.
+      const { request } = process.getBuiltinModule(url.startsWith('https') ? 'node:https' : 'node:http');
       const filled = JSON.parse(JSON.stringify(headers).replaceAll('KEY', process.env[key] ?? ''));
       request(url, { method: 'POST', headers: filled })
         .on('response', (response) => resolve(String(response.resume().statusCode)))

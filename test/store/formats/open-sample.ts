@@ -5,7 +5,7 @@ import { SECOND } from '../../../src/domain/clock.ts';
 import { movableClock } from '../../support/clock.ts';
 import { startTestGateway } from '../../support/gateway.ts';
 import { createHome, writeFiles } from '../../support/home.ts';
-import { onPostgres, queryPostgres, testStorage } from '../../support/storage.ts';
+import { FEW_CONNECTIONS, onPostgres, queryPostgres, testStorage } from '../../support/storage.ts';
 import { startStandIns } from './stand-ins.ts';
 
 /** A lease runs out by the database's own clock, which on this machine may be behind the one that wrote the sample. */
@@ -30,7 +30,7 @@ export function sampleOf(format) {
       // The stand-in must not give the same timestamp again.
       slack.newTs();
     }
-    const home = await createHome({ config, storage });
+    const home = await createHome({ config, storage: { ...storage, ...FEW_CONNECTIONS } });
     if (onPostgres) await queryPostgres(storage.url, unzip('postgres.sql').toString() + AGE_LEASES);
     else
       writeFiles(home.path, {
