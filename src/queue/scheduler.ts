@@ -46,6 +46,8 @@ export function startScheduler(
   /** An attempt can outlast its slot, so a shutdown waits for these too. */
   const attempts = new PQueue();
   const inHand = new Map<string, (as: AbortReason) => void>();
+  /** The runs that were cancelled since the last claim was asked for. Its answer may yet bring one of them. */
+  const justCancelled = new Set<string>();
   let unrecorded = 0;
   const served = new Set<string>();
   const free = (queue: PQueue) => Math.max(0, queue.concurrency - queue.pending - queue.size);
@@ -115,6 +117,7 @@ export function startScheduler(
   async function claim(): Promise<ClaimOutcome> {
     pools.turns.concurrency = config().agents.defaults.maxConcurrent;
     const claimedAt = performance.now();
+    justCancelled.clear();
     const { runs, stop, nextDueAt, hasMore } = await store.claimRuns({
       now: clock.now(),
       slots: { turns: free(pools.turns), others: free(pools.others) },
@@ -125,6 +128,7 @@ export function startScheduler(
     });
     for (const id of stop) inHand.get(id)?.('cancelled');
     const slots = runs.map((run) => begin(run, claimedAt));
+    for (const id of justCancelled) inHand.get(id)?.('cancelled');
     return { slots, hasMore, waitMs: Math.min(nextDueAt - clock.now(), LOOK_EVERY) };
   }
 
@@ -137,7 +141,10 @@ export function startScheduler(
     },
   });
   const unsubscribe = store.subscribe((signal) => {
-    if (signal.type === 'cancel') inHand.get(signal.runId)?.('cancelled');
+    if (signal.type === 'cancel') {
+      justCancelled.add(signal.runId);
+      inHand.get(signal.runId)?.('cancelled');
+    }
     if (signal.type === 'work') claiming.noteWork(free(pools[signal.pool]) > 0);
   });
 

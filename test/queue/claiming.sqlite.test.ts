@@ -1,5 +1,6 @@
 import { setImmediate as nextPass } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { SECOND } from '../../src/domain/clock.ts';
 import { startClaiming } from '../../src/queue/claiming.ts';
 import { startTestGateway } from '../support/gateway.ts';
 import { startModel } from '../support/model.ts';
@@ -67,4 +68,25 @@ test('a waiting caller is told by the attempt what a later one is told by the st
   const repeated = await gateway.post('agent', request, headers);
   expect(reads.mock.calls.length).toBeGreaterThan(readsBefore);
   expect(repeated.body.completion).toEqual(first.body.completion);
+});
+
+test('a run that is cancelled in the commit that starts it never reaches the model', async () => {
+  const model = await startModel();
+  const { store, clock, ...gateway } = await startTestGateway({ model });
+  const pause = { gate: 'agent:main', kind: 'pause', now: clock.now() };
+  await store.addHold(pause);
+  const { runId } = (await gateway.post('agent', { message: 'Stale.' })).body;
+
+  const { claimRuns } = store;
+  vi.spyOn(store, 'claimRuns').mockImplementationOnce((request) => {
+    void store.liftHold(pause);
+    const claim = claimRuns(request);
+    void store.cancelRuns({ runIds: [runId], now: clock.now() });
+    return claim;
+  });
+  clock.skip(SECOND);
+
+  expect((await gateway.finished(runId)).status).toBe('cancelled');
+  expect((await gateway.admin(`/api/runs/${runId}`)).body.attempts).toBe(1);
+  expect(model.calls).toEqual([]);
 });
