@@ -29,12 +29,12 @@ export function judge(
   if (fault.kind === 'agent') return { type: 'hold' };
   if (fault.kind === 'lasting') return { type: 'dead' };
   const strike = fault.kind === 'attempt';
-  const spent = strike
-    ? failing.strikes + 1 >= MOST_STRIKES
-    : now - (failing.failingSince ?? now) >= RETRY_WINDOW;
+  const failingFor = Math.max(0, now - (failing.failingSince ?? now));
+  const spent = strike ? failing.strikes + 1 >= MOST_STRIKES : failingFor >= RETRY_WINDOW;
   if (spent) return { type: 'dead' };
 
-  const ceiling = Math.min(FIRST_DELAY * 2 ** failing.attempt, LONGEST_DELAY);
+  // Attempts also end in approvals, holds and restarts. The second bound keeps those from lengthening the wait.
+  const ceiling = Math.min(FIRST_DELAY * 2 ** failing.attempt, 2 * (FIRST_DELAY + failingFor), LONGEST_DELAY);
   const backoff = (ceiling * (1 + jitter)) / 2;
   const asked = Math.min(fault.retryAfterMs ?? 0, RETRY_WINDOW);
   return { type: 'retry', at: now + Math.ceil(Math.max(backoff, asked)), strike };

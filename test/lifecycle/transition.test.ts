@@ -24,6 +24,33 @@ describe('failing', () => {
     expect(session.sent()).toMatchObject([{ notice: true, text: expect.stringContaining('No.') }]);
   });
 
+  test.each([
+    [0, [1, 2, 4, 8, 16, 32, 64, 128, 150, 150]],
+    [1, [2, 4, 8, 16, 32, 64, 128, 256, 300, 300]],
+  ])('with a jitter of %i, the waits double from a second or two up to five minutes', (jitter, seconds) => {
+    const session = createSession();
+    const id = session.arrive('1');
+    for (const expected of seconds) {
+      const { dueAt } = session.attempt(id, { ...failed('passing'), jitter });
+      expect(dueAt - session.now).toBe(expected * SECOND);
+      session.now = dueAt;
+    }
+  });
+
+  test('a wait obeys Retry-After, and is no longer for attempts that did not fail', () => {
+    const session = createSession();
+    const id = session.arrive('1');
+    for (let times = 0; times < 9; times++) {
+      session.attempt(id, { type: 'suspended', request: { key: 'a', kind: 'call', expiresAt: session.now } });
+    }
+    const ending = { ...failed('passing'), jitter: 0 };
+    session.now += SECOND;
+    expect(session.attempt(id, ending).dueAt).toBe(session.now + SECOND);
+    session.now += SECOND;
+    const asked = { ...ending, fault: { ...ending.fault, retryAfterMs: 20 * MINUTE } };
+    expect(session.attempt(id, asked).dueAt).toBe(session.now + 20 * MINUTE);
+  });
+
   test('time for which a run was held is not time spent failing', () => {
     const session = createSession();
     const id = session.arrive('1');

@@ -1,7 +1,5 @@
 import { expect, test } from 'vitest';
-import { MINUTE, SECOND } from '../../src/domain/clock.ts';
-import { Fault } from '../../src/domain/errors.ts';
-import { judge } from '../../src/lifecycle/retry.ts';
+import { MINUTE } from '../../src/domain/clock.ts';
 import { startTestGateway } from '../support/gateway.ts';
 import { startModel } from '../support/model.ts';
 
@@ -13,13 +11,6 @@ async function failedOnce(gateway, runId) {
     .poll(() => gateway.getRun(runId))
     .toMatchObject({ status: 'queued', error: expect.any(String) });
 }
-
-test('backoff grows from a second to five minutes, and respects Retry-After', () => {
-  const delay = (attempt, random, retryAfterMs) =>
-    judge(new Fault('passing', 'x', 'x', retryAfterMs), { attempt, strikes: 0 }, 0, random).at;
-  expect([delay(1, 0), delay(1, 1), delay(5000, 1)]).toEqual([SECOND, 2 * SECOND, 5 * MINUTE]);
-  expect(delay(1, 0, 20 * MINUTE)).toBe(20 * MINUTE);
-});
 
 test('a slow, failing turn delays its own session and no other', async () => {
   const slow = Promise.withResolvers();
