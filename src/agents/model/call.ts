@@ -30,6 +30,7 @@ import { apiFault, failureOf, failureWithin, finishFault } from './faults.ts';
 import type { Connect } from './packages.ts';
 import { priceOf, tokenCount } from './prices.ts';
 import type { Model } from './providers.ts';
+import { endingAtDone } from './stream-end.ts';
 import type { ThinkingLevel } from './thinking.ts';
 
 export interface ModelRequest {
@@ -119,7 +120,10 @@ function createTransport(
     close = opened.close;
     if (isStream && succeeded(opened) && isEventStream(opened.headers)) {
       // A package would check and copy each of a provider's many headers, and nothing reads them there.
-      const events = { ...opened, headers: { 'content-type': 'text/event-stream' } };
+      const events = {
+        ...endingAtDone(services.clock, opened),
+        headers: { 'content-type': 'text/event-stream' },
+      };
       return responseOf(events, { maxBytes: LARGEST_STREAM, maxEventBytes: LARGEST_ANSWER, tooLarge });
     }
 
@@ -172,16 +176,20 @@ async function usageOf(
   return { inputTokens: input, outputTokens: output, cachedTokens: cacheRead || undefined, nanoUsd };
 }
 
-function answerOf(model: Model, { parts }: RawAnswer, usage: Usage): ModelAnswer {
+const textOf = ({ parts }: RawAnswer) =>
+  parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+
+function answerOf(model: Model, received: RawAnswer, usage: Usage): ModelAnswer {
+  const { parts } = received;
   const calls = parts.flatMap((part) =>
     part.type === 'tool-call' ? { id: part.toolCallId, name: part.toolName, args: part.input } : [],
   );
-  const text = parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
+  const text = textOf(received).replace(REASONING, '');
   // Providers refuse an empty text, and arguments that are not an object.
   const content = parts
     .filter((part) => part.type !== 'text' || part.text.trim())
     .map((part) => (part.type === 'tool-call' && !isFields(part.input) ? { ...part, input: {} } : part));
-  return { model, text: text.replace(REASONING, ''), calls, message: { role: 'assistant', content }, usage };
+  return { model, text, calls, message: { role: 'assistant', content }, usage };
 }
 
 /**
@@ -195,8 +203,8 @@ function assumedReason({ model, text, calls, usage }: ModelAnswer): string | und
 }
 
 function contentFault(
-  { model, calls }: ModelAnswer,
-  { parts }: RawAnswer,
+  { model, text, calls }: ModelAnswer,
+  received: RawAnswer,
   finishReason = '',
 ): Fault | undefined {
   if (calls.length > MOST_CALLS)
@@ -207,8 +215,7 @@ function contentFault(
     );
   if (calls.length === 0 && /^(tool|function)_/.test(finishReason))
     return new Fault('attempt', 'bad_answer', `${model.name} stopped for a tool call, but made none.`);
-  const text = parts.map((part) => (part.type === 'text' ? part.text : '')).join('');
-  if (calls.length === 0 && UNENDED_REASONING.test(text))
+  if (calls.length === 0 && text === '' && UNENDED_REASONING.test(textOf(received)))
     return new Fault('attempt', 'bad_answer', `${model.name} stopped in the middle of its reasoning.`);
   return undefined;
 }
