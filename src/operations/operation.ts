@@ -46,8 +46,12 @@ export interface Operation<Input extends z.ZodObject = z.ZodObject, Answer exten
   /** The fields that the path names come from it; the rest from the query of a GET or the body of a POST. */
   input?: Input;
   answer: Answer;
-  /** Throws a `Refusal` for what cannot be done. */
-  run(context: OperationContext, input: z.output<Input>): z.output<Answer> | Promise<z.output<Answer>>;
+  /** Throws a `Refusal` for what cannot be done. `hangUp` aborts once the caller no longer waits. */
+  run(
+    context: OperationContext,
+    input: z.output<Input>,
+    hangUp: AbortSignal,
+  ): z.output<Answer> | Promise<z.output<Answer>>;
 }
 
 export function defineOperation<Input extends z.ZodObject, Answer extends z.ZodType>(

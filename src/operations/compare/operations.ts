@@ -131,12 +131,14 @@ export const compareOperations = {
     summary: "Ask the model for a stored event's old and new replies, with no delivery, write or session",
     input: candidate.extend({ eventId: name }),
     answer: trials,
-    async run(context, { eventId, ...given }) {
+    async run(context, { eventId, ...given }, hangUp) {
       const stored = found(await context.store.getEvent({ eventId }), 'event', eventId);
       await using comparison = await open(context, given);
       const decided = await decideBoth(comparison, stored, !given.staged);
+      // A trial's reply is stored nowhere, so one that nobody waits for would be paid for in vain.
+      const signal = AbortSignal.any([context.stopping, hangUp]);
       const trySide = (side: 'old' | 'new') => {
-        const options = { isViaApi: side === 'new' && !given.staged, signal: context.stopping };
+        const options = { isViaApi: side === 'new' && !given.staged, signal };
         return Promise.all(
           turnsOf(decided[side]).map((turn) => tryTurn(context, comparison[side], turn, options)),
         );

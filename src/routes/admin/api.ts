@@ -37,6 +37,13 @@ function jsonBody(maxSize: number): MiddlewareHandler<AdminEnv>[] {
   ];
 }
 
+/** The request's own signal does not outlast the middleware that replaces the request. */
+function hangUpOf(call: Context<AdminEnv>): AbortSignal {
+  const hangUp = new AbortController();
+  call.env.outgoing.once('close', () => hangUp.abort());
+  return hangUp.signal;
+}
+
 export function createApi(context: OperationContext, access: Access) {
   const api = new OpenAPIHono<AdminEnv>({
     defaultHook(result) {
@@ -106,7 +113,7 @@ export function createApi(context: OperationContext, access: Access) {
   for (const { route, operation } of operationRoutes()) {
     const mask = createAnswerMask(context.config, operation.answer);
     serve(route, jsonBody(LARGEST_BODY), async (call, input: Record<string, unknown>) =>
-      call.json(mask(await operation.run(context, input)) as object),
+      call.json(mask(await operation.run(context, input, hangUpOf(call))) as object),
     );
   }
   return api;
