@@ -138,8 +138,7 @@ export async function listEvents(sql: Reader, query: EventQuery) {
 export async function storedEvents(
   sql: Reader,
   ids: string[],
-  mostRuns = RUNS_IN_A_LIST,
-  acceptedAfter?: string,
+  { mostRuns = RUNS_IN_A_LIST, acceptedAfter }: { mostRuns?: number; acceptedAfter: string },
 ) {
   const rows = await sql.all<EventRow & { body: Uint8Array }>(
     `SELECT ${COLUMNS}, body FROM events WHERE id IN (?*) ORDER BY id DESC`,
@@ -160,7 +159,9 @@ export interface EventRequest {
 }
 
 export async function getEvent(sql: Reader, { eventId, acceptedSince = 0 }: EventRequest) {
-  return (await storedEvents(sql, [eventId], Infinity, firstIdAt(acceptedSince))).at(0);
+  return (
+    await storedEvents(sql, [eventId], { mostRuns: Infinity, acceptedAfter: firstIdAt(acceptedSince) })
+  ).at(0);
 }
 
 export type ListedEvent = Awaited<ReturnType<typeof summarize>>[number];

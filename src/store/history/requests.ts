@@ -1,3 +1,4 @@
+import { MAX } from 'uuid';
 import { EVENT_OUTCOMES } from '../../domain/event.ts';
 import { firstIdAt } from '../../domain/ids.ts';
 import type { Reader } from '../driver.ts';
@@ -48,6 +49,7 @@ export async function countEvents(sql: Reader, range: EventRange): Promise<numbe
   return rows.reduce((sum, { total }) => sum + total, 0);
 }
 
+/** The events lack `acceptedAs`, since the search for it would read an index to its end for each batch. */
 export async function readEvents(sql: Reader, range: EventRange): Promise<StoredEvent[]> {
   const sizes = await selectEach<{ id: string; body_size: number }>(
     sql,
@@ -57,8 +59,6 @@ export async function readEvents(sql: Reader, range: EventRange): Promise<Stored
   const newest = sizes.sort((a, b) => (a.id < b.id ? 1 : -1)).slice(0, MOST_EVENTS);
   let bytes = 0;
   const fitting = newest.filter((row, index) => (bytes += row.body_size) <= MOST_BYTES || index === 0);
-  return storedEvents(
-    sql,
-    fitting.map(({ id }) => id),
-  );
+  const ids = fitting.map(({ id }) => id);
+  return storedEvents(sql, ids, { acceptedAfter: MAX });
 }
