@@ -7,15 +7,19 @@ const GATHER_MS = 10;
 /** A request never waits for its log line. A stuck reader or a full disk costs lines, never the process. */
 function bufferedOutput(): DestinationStream {
   const output = pino.destination({ sync: false, maxLength: 16 * 2 ** 20 });
+  let hasGivenUp = false;
   // At exit pino would otherwise wait for ever for room on the disk.
-  const giveUp = () => output.destroy();
+  function giveUp(): void {
+    hasGivenUp = true;
+    output.destroy();
+  }
   output.on('error', () => process.off('exit', giveUp).prependListener('exit', giveUp));
   output.on('drain', () => process.off('exit', giveUp));
 
   let gathered = '';
   function flush(): void {
     process.off('exit', flush);
-    output.write(gathered);
+    if (!hasGivenUp) output.write(gathered);
     gathered = '';
   }
   return {
