@@ -8,7 +8,11 @@ const MOST_NODES = 200_000;
 const NODE_START = /<[^/]|=\s*["']/;
 
 /** Without its prefix: `videoId` for `yt:videoId`, `id` for the attribute `@id`, and `text` for `#text`. */
-const shortName = (name: string) => name.slice(name.lastIndexOf(':') + 1).replace(/^[@#]/, '');
+function shortName(name: string): string {
+  const colon = name.lastIndexOf(':');
+  if (colon >= 0) return name.slice(colon + 1);
+  return name.startsWith('@') || name.startsWith('#') ? name.slice(1) : name;
+}
 
 /** A sender is free to change its prefixes, so a name keeps one only where a neighbour has the same short name. */
 function fieldsOf(entries: [string, unknown][]) {
@@ -17,9 +21,12 @@ function fieldsOf(entries: [string, unknown][]) {
     const short = shortName(name);
     owners.set(short, !owners.has(short) || owners.get(short) === name ? name : undefined);
   }
-  return groupFields(
-    entries.map(([name, value]) => [owners.get(shortName(name)) ? shortName(name) : name, value]),
-  );
+  const named = entries.map(([name, value]): [string, unknown] => {
+    const short = shortName(name);
+    return [owners.get(short) ? short : name, value];
+  });
+  // Most elements repeat no name, so they are spared the cost of grouping.
+  return owners.size === entries.length ? Object.fromEntries(named) : groupFields(named);
 }
 
 /**
@@ -29,10 +36,15 @@ function fieldsOf(entries: [string, unknown][]) {
 function valueOf(element: XmlElement, depth: number, maxDepth: number, isInProse = false): unknown {
   if (depth > maxDepth) throw tooDeep(maxDepth);
   const { attributes, children } = element;
-  const texts = children.flatMap((child) => (child instanceof XmlText && child.text.trim()) || []);
-  const entries: [string, unknown][] = Object.entries(attributes)
-    .filter(([name]) => !/^xmlns(?::|$)/.test(name))
-    .map(([name, value]) => [`@${name}`, value]);
+  const texts: string[] = [];
+  for (const child of children) {
+    const text = child instanceof XmlText && child.text.trim();
+    if (text) texts.push(text);
+  }
+  const entries: [string, unknown][] = [];
+  for (const name in attributes) {
+    if (name !== 'xmlns' && !name.startsWith('xmlns:')) entries.push([`@${name}`, attributes[name]]);
+  }
   for (const child of children) {
     if (child instanceof XmlElement)
       entries.push([child.name, valueOf(child, depth + 1, maxDepth, isInProse || texts.length > 0)]);
