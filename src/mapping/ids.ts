@@ -25,10 +25,11 @@ function describe({ id, match, ...rest }: MappingConfig): Omit<KnownMapping, 'id
   return { path: match.path ?? '', match: digest(match), rest: digest(rest), isNamed: id !== undefined };
 }
 
+const UNCHANGED = ['match', 'rest'] as const;
 const SAME_PATH = ['path'] as const;
 
 /** The likenesses by which a mapping is recognised, the surest first. */
-const LIKENESSES = [['match', 'rest'], ['match'], ['path', 'rest'], SAME_PATH] as const;
+const LIKENESSES = [UNCHANGED, ['match'], ['path', 'rest'], SAME_PATH] as const;
 
 /** The path of a mapping that is gone. No mapping has it, so that one comes back only with the same `match`. */
 const GONE = '\n';
@@ -37,8 +38,9 @@ const GONE = '\n';
  * Gives every mapping its id. Pauses, budgets and seen ids hang on it, so one without an `id` of its own keeps
  * the one that it had in `known`, wherever it has moved. A new one is named after its position, or the next free
  * number. An id is never given to another mapping, which would inherit what hangs on it. A mapping whose `id`
- * was added, changed or removed is recognised in the same way, and listed in `renamings`. The `known` that is
- * returned begins with the mappings, in their order.
+ * was added, changed or removed is recognised in the same way, and listed in `renamings`. So is each that might
+ * as well be a known one whose id went to another, since a wrong guess must not lift a pause or a budget. The
+ * `known` that is returned begins with the mappings, in their order.
  */
 export function assignIds(
   mappings: MappingConfig[],
@@ -48,13 +50,20 @@ export function assignIds(
   const given = mappings.map(({ id }) => id);
   const earlier = given.map((id) => known.find((old) => old.id === id && old.path !== GONE));
   const unclaimed = new Set(known.filter(({ id }) => !given.includes(id)));
+  /** For each mapping, all the known ones that it might be. */
+  const candidates: KnownMapping[][] = [];
   for (const fields of LIKENESSES) {
+    const open = [...unclaimed];
     for (const [index, mapping] of described.entries()) {
+      if (earlier[index]) continue;
       // A new id on a known path, or with a match that has been gone, may as well be a new mapping.
-      const isAlike = (old: KnownMapping) =>
-        fields.every((field) => old[field] === mapping[field]) &&
-        (!(old.isNamed || mapping.isNamed) || (fields !== SAME_PATH && old.path !== GONE));
-      earlier[index] ??= unclaimed.values().find(isAlike);
+      const alike = open.filter(
+        (old) =>
+          fields.every((field) => old[field] === mapping[field]) &&
+          (!(old.isNamed || mapping.isNamed) || (fields !== SAME_PATH && old.path !== GONE)),
+      );
+      if (fields !== UNCHANGED) (candidates[index] ??= []).push(...alike);
+      earlier[index] = alike.find((old) => unclaimed.has(old));
       unclaimed.delete(earlier[index]!);
     }
   }
@@ -72,6 +81,8 @@ export function assignIds(
       if (!used.has(`mapping-${number}`)) id = `mapping-${number}`;
     }
     used.add(id);
+    for (const other of candidates[index] ?? [])
+      if (other !== old) renamings.push({ from: other.id, to: id });
     if (!old || old.id === id) return { id, ...mapping, formerIds: old?.formerIds };
     renamings.push({ from: old.id, to: id });
     return { id, ...mapping, formerIds: [old.id, ...(old.formerIds ?? [])].filter((each) => each !== id) };

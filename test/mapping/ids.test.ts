@@ -37,6 +37,22 @@ test('a removed mapping gets its id back, and no other inherits it', () => {
   expect(idsAfter([opened], [], [closed], [closed, opened])).toEqual(['2', '1']);
 });
 
+test('where an edit leaves open which mapping is the old one, each is taken for its successor', () => {
+  const { known } = assignIds([opened, orders], []);
+  const edited = assignIds(
+    [on('github', 'New.', 'edited'), on('github', 'Look.', 'reopened'), orders],
+    known,
+  );
+  expect(edited.known.map(({ id }) => id)).toEqual(['mapping-1', 'mapping-3', 'mapping-2']);
+  expect(edited.renamings).toEqual([{ from: 'mapping-1', to: 'mapping-3' }]);
+});
+
+test('mappings that can be told apart, or that have not changed, take nothing from each other', () => {
+  const { known } = assignIds([opened, opened, closed], []);
+  const edited = [on('github', 'New.', 'edited'), opened, opened, { ...closed, instructions: 'Look.' }];
+  expect(assignIds(edited, known).renamings).toEqual([]);
+});
+
 const named = (id, mapping = opened) => ({ ...mapping, id });
 
 test('a mapping whose id is taken away again has its first one', () => {
