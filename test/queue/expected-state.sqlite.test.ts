@@ -14,12 +14,15 @@ const failingOnPoison = async (answer) =>
     model: await startModel(({ prompt }) => (prompt.includes('poison') ? answer : 'Done.')),
   });
 
-test('one message that the model forbids becomes a dead letter, even if all runs share its session', async () => {
-  const gateway = await failingOnPoison(forbidden);
-  const poison = await begin(gateway, 'poison', { sessionKey: 'a' });
-  expect((await gateway.finished(await begin(gateway, 'healthy', { sessionKey: 'a' }))).status).toBe('ok');
-  expect(await gateway.getRun(poison)).toMatchObject({ status: 'error', code: 'http_403' });
-});
+test.each([403, 404])(
+  'one message that gets %i becomes a dead letter, even if all runs share its session',
+  async (status) => {
+    const gateway = await failingOnPoison({ ...forbidden, status });
+    const poison = await begin(gateway, 'poison', { sessionKey: 'a' });
+    expect((await gateway.finished(await begin(gateway, 'healthy', { sessionKey: 'a' }))).status).toBe('ok');
+    expect(await gateway.getRun(poison)).toMatchObject({ status: 'error', code: `http_${status}` });
+  },
+);
 
 test("one message that fails as if by the agent's fault holds the others only briefly", async () => {
   const gateway = await failingOnPoison({ ...forbidden, status: 402 });

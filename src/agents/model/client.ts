@@ -56,8 +56,9 @@ function lessThan(extras: Extras, error: unknown): Extras | undefined {
 /** A question that no provider has a reason to turn down. */
 export const TEST_QUESTION = textMessage('user', 'Reply with the word OK.');
 
-const isForbidden = (error: unknown) =>
-  error instanceof Fault && error.kind === 'agent' && error.code === 'http_403';
+/** Not 402: when credit runs low, short questions are still answered, and the long ones should wait for more. */
+const isTurnedAway = (error: unknown) =>
+  error instanceof Fault && error.kind === 'agent' && /^http_(3\d\d|40[345])$/.test(error.code);
 
 const isDown = ({ kind }: Fault) => kind === 'passing' || kind === 'agent';
 
@@ -157,8 +158,9 @@ export function createModelClient(services: Services) {
   }
 
   /**
-   * A 403 may be meant for the key, or by a firewall for one text. A text that is forbidden both before and after
-   * a test question is answered must not hold the agent, since no other run of its session could ever show that.
+   * A 403 or a 404 may be meant for the key or the model, or by a firewall or a router for one text. A text that is
+   * turned away both before and after a test question is answered must not hold the agent, since no other run of
+   * its session could ever show that.
    */
   async function generate(models: Model[], requestFor: (model: Model) => ModelRequest): Promise<ModelAnswer> {
     const made = new Map<Model, ModelRequest>();
@@ -166,7 +168,7 @@ export function createModelClient(services: Services) {
     try {
       return await askAny(models, requestOf);
     } catch (error) {
-      if (!isForbidden(error)) throw error;
+      if (!isTurnedAway(error)) throw error;
       const test = await askAny(models, (model) => ({
         ...requestOf(model),
         messages: [TEST_QUESTION],
@@ -175,7 +177,7 @@ export function createModelClient(services: Services) {
       requestOf(test.model).onWasted?.(test.usage);
     }
     return askAny(models, requestOf).catch((error: unknown) => {
-      throw isForbidden(error) ? forThisRunOnly(error) : error;
+      throw isTurnedAway(error) ? forThisRunOnly(error) : error;
     });
   }
 
