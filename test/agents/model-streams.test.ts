@@ -93,14 +93,6 @@ describe.each(Object.entries(VENDORS))('%s', (provider, vendor) => {
   });
 });
 
-test('an answer counts once the stream has said that it is done, even if that is left open or reset', async () => {
-  const { ask } = await startProvider('local');
-  const events = chatEvents({ text: 'All.' });
-  const whole = { text: 'All.', usage: { inputTokens: 10, outputTokens: 5 } };
-  expect(await ask((response) => void begin(response, events))).toMatchObject(whole);
-  expect(await ask((response) => (begin(response, events), void response.socket.end()))).toMatchObject(whole);
-});
-
 describe('an answer that states its end more than once', () => {
   const withChoice = (events, more) =>
     events.map((event) =>

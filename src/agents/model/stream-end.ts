@@ -4,8 +4,8 @@ import type { OutboundStream } from '../../outbound/request.ts';
 /** Most servers close just after their last event, and waiting for that keeps the connection for the next call. */
 const CLOSING_TIME = SECOND;
 
-/** JSON holds no bare line break, so nothing that a model writes can pass for this. */
-const saysDone = (chunk: Buffer) => chunk.includes('[DONE]\n') || chunk.includes('[DONE]\r');
+/** JSON holds no bare line break, so nothing that a model writes can pass for this line. */
+const DONE = /[\r\n]data: ?\[DONE\]/;
 
 /**
  * Ends a Chat Completions stream that the server leaves open after `[DONE]`. Its package reads on until the
@@ -14,9 +14,13 @@ const saysDone = (chunk: Buffer) => chunk.includes('[DONE]\n') || chunk.includes
 export function endingAtDone(clock: Clock, stream: OutboundStream): OutboundStream {
   async function* body() {
     let cancelTimer: (() => void) | undefined;
+    let tail = '\n';
     try {
       for await (const chunk of stream.body) {
-        if (!cancelTimer && saysDone(chunk)) cancelTimer = clock.after(CLOSING_TIME, stream.close);
+        // A chunk may end within the line.
+        const text = tail + chunk.toString('latin1');
+        tail = text.slice(-'\ndata: [DONE]'.length);
+        if (DONE.test(text)) cancelTimer ??= clock.after(CLOSING_TIME, stream.close);
         yield chunk;
       }
     } catch (error) {
