@@ -31,9 +31,13 @@ export function idempotencyKeyOf({ headers, payload }: Inbound): string | undefi
  * Matches a retry that asks for the same in other bytes, as with a new timestamp or `{{now}}`. Stored ids hold
  * this digest, so the order of an action's fields must stay as it is.
  */
-export function keyWithActions(key: string, actions: Action[], nowText?: string): string {
+function actionsDigest(actions: Action[], nowText?: string): string {
   const text = JSON.stringify(actions);
-  return `key:${key}:${digest(nowText ? text.replaceAll(nowText, '') : text)}`;
+  return digest(nowText ? text.replaceAll(nowText, '') : text);
+}
+
+export function keyWithActions(key: string, actions: Action[], nowText?: string): string {
+  return `key:${key}:${actionsDigest(actions, nowText)}`;
 }
 
 /** Matches a retry of the same bytes, whatever has become of its mapping since. */
@@ -82,7 +86,8 @@ export function dedupeOf({ inbound, facts, actions, isBatch, rules, ttlMs }: Map
     return { keys: [sameRequest, keyWithActions(key, actions, facts.trace.nowText)], ttlMs };
   }
   if (!isBatch || actions.every(({ kind }) => kind === 'wake')) return undefined;
-  return { keys: [`batch:${requestDigest(inbound, facts)}`], ttlMs: BATCH_WINDOW };
+  const sameWork = `batch:${digest(inbound.body)}:${actionsDigest(actions, facts.trace.nowText)}`;
+  return { keys: [`batch:${requestDigest(inbound, facts)}`, sameWork], ttlMs: BATCH_WINDOW };
 }
 
 /** A named token's keys are its own, so it can neither suppress another's event nor learn of its run. */

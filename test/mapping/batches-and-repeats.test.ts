@@ -12,6 +12,7 @@ test('a batch of 3 gives 3 runs, and its repeat within 5 minutes none', async ()
   const { body } = await gateway.post('in', batch);
   expect(body).toMatchObject({ runId: body.runIds[0], dispatched: 3, outcome: 'accepted' });
   expect((await gateway.post('in', batch)).body).toMatchObject({ runIds: body.runIds, outcome: 'duplicate' });
+  expect((await gateway.post('in?attempt=2', batch)).body.outcome).toBe('duplicate');
   expect(await gateway.prompts()).toEqual(['1 of B', '2 of B', '2 of B']);
   gateway.clock.skip(6 * 60_000);
   expect((await gateway.post('in', batch)).body.outcome).toBe('accepted');
