@@ -29,6 +29,7 @@ export function suspend(draft: Draft, running: RunState, request: ApprovalReques
     // The attempt got as far as a question, so what went wrong before it is not held against the next one.
     strikes: 0,
     failingSince: undefined,
+    agentFaultAt: undefined,
     scheduledAt: draft.now,
     dueAt: request.expiresAt,
   });

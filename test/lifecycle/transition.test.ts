@@ -71,6 +71,26 @@ describe('failing', () => {
     expect(session.effects.map(({ type }) => type)).not.toContain('agent-fault');
   });
 
+  test('neither strikes nor a fault of the agent from before an approval count after it', () => {
+    const session = createSession();
+    const id = session.arrive('1');
+    session.now = session.attempt(id, failed('attempt')).dueAt;
+    session.attempt(id, failed('agent'));
+    session.agentIs({ recoveredAt: ++session.now });
+    session.attempt(id, { type: 'suspended', request: { key: 'a', kind: 'call', expiresAt: session.now } });
+    expect(session.attempt(id, failed('agent'))).toMatchObject({ status: 'queued', strikes: 0 });
+  });
+
+  test('a dead letter that is retried has three strikes again', () => {
+    const session = createSession();
+    const id = session.arrive('1');
+    const strike = () => ((session.now += MINUTE), session.attempt(id, failed('attempt')).status);
+    for (let rounds = 0; rounds < 2; rounds++) {
+      expect([strike(), strike(), strike()]).toEqual(['queued', 'queued', 'error']);
+      session.apply(id, { type: 'retry' });
+    }
+  });
+
   test('a turn that began before the fault does not end it', () => {
     const session = createSession();
     const [early, probe] = [session.arrive('1'), session.arrive('2')];
