@@ -95,10 +95,8 @@ export function createWorld(nodes, name, hasBudget) {
     const record = recordOf(run);
     const others = runs.filter((other) => other !== record && other.key === record.key && isOpen(other));
     const ahead = others.filter((other) => runs.indexOf(other) < runs.indexOf(record));
-    expect(
-      others.filter((other) => other.hasBegun),
-      'two turns of a session overlap',
-    ).toEqual([]);
+    const begun = others.filter((other) => other.hasBegun);
+    expect(begun, 'two turns of a session overlap').toEqual([]);
     if (!record.hasBegun) expect(ahead, 'a run overtook an earlier one').toEqual([]);
     expect(inHand.filter((held) => held.run.session.key === record.key)).toEqual([]);
     expect([...paused, ...removed], 'a held run started').not.toContain(record.mappingId);
@@ -154,8 +152,9 @@ export function createWorld(nodes, name, hasBudget) {
       record.successes++;
       outbox.queue(record);
     }
-    const backsOff = ['passing', 'attempt'].includes(ending?.fault?.kind);
-    record.notBefore = backsOff ? now() + SECOND : undefined;
+    const kind = ending?.fault?.kind;
+    if (kind === 'lasting') expect(await node.statusOf(run.id)).toBe(record.doomed ? 'cancelled' : 'error');
+    record.notBefore = kind === 'passing' || kind === 'attempt' ? now() + SECOND : undefined;
     if (ending?.type !== 'suspended' || record.doomed) return;
     const [approval] = (await store.listApprovals({ runId: run.id, limit: 1, now: now() })).items;
     record.isAsking = true;
@@ -209,7 +208,10 @@ export function createWorld(nodes, name, hasBudget) {
     },
     async cancel(choice) {
       const run = among(runs, choice);
-      if (run && (await store.cancelRuns({ runIds: [run.id], now: now() })).length > 0) run.doomed = true;
+      if (!run) return;
+      const isTooLate = ['ok', 'cancelled'].includes(stored.get(run.id).status);
+      expect(await store.cancelRuns({ runIds: [run.id], now: now() })).toEqual(isTooLate ? [] : [run.id]);
+      run.doomed ||= !isTooLate;
     },
     async retry(choice) {
       const deadLetters = runs.filter(({ id }) => stored.get(id).status === 'error');
@@ -219,7 +221,7 @@ export function createWorld(nodes, name, hasBudget) {
       dead.notBefore = undefined;
     },
     async crash(choice) {
-      const node = among(nodes, choice);
+      const node = among(inHand, choice)?.node ?? among(nodes, choice);
       const lost = inHand.filter((held) => held.node === node);
       inHand.splice(0, Infinity, ...inHand.filter((held) => held.node !== node));
       node.forgetRunsInHand();
