@@ -93,3 +93,12 @@ test('throwaway runs are gone after the retention time, and pending work is kept
   await expect.poll(listed('events')).toMatchObject([{ route: 'held' }]);
   await expect.poll(listed('sessions?past=true')).toEqual([]);
 });
+
+test('storage.sessionRetention ends a conversation that has been idle for that long', async () => {
+  const gateway = await startTestGateway({ config: { storage: { sessionRetention: '2d' } } });
+  await gateway.post('agent', { message: 'Hello', sessionKey: 'hook:a', waitForCompletion: true });
+  const listed = async () => (await gateway.admin('/api/sessions?key=hook:a')).body.items;
+  expect(await listed()).toMatchObject([{ state: 'active' }]);
+  gateway.clock.skip(3 * DAY);
+  await expect.poll(listed).toMatchObject([{ state: 'ended' }]);
+});

@@ -45,6 +45,16 @@ describe('limits', () => {
     expect(await node.drain({ limits })).toEqual(['r 0']);
   });
 
+  test('a run counts once, however many attempts it takes', async () => {
+    const node = await openTestStore();
+    const limits = { 'route:r': { runsPerHour: 2 } };
+    await node.add('retried', { route: 'r' });
+    await node.finish((await node.claim({ limits }))[0], { type: 'interrupted' });
+    await node.drain({ limits });
+    await addMany(node, 2, { route: 'r' });
+    expect(await node.drain({ limits })).toEqual(['r 0']);
+  });
+
   test('a budget of tokens holds an agent for the day', async () => {
     const node = await openTestStore();
     const limits = { 'agent:main': { tokensPerDay: 100 } };
@@ -78,6 +88,16 @@ describe('holds', () => {
     expect(await node.drain()).toEqual(['r 0', 'r 1']);
   });
 
+  test('a mapping that was released, and has come back, is held when it is removed again', async () => {
+    const node = await openTestStore();
+    await node.store.addHold({ gate: 'mapping:gone', kind: 'release', now: node.now });
+    await node.add('released', { mappingId: 'gone' });
+    expect(await node.drain()).toEqual(['released']);
+    await node.store.adoptConfig({ configured: ['mapping:gone'], renamings: [], now: node.now });
+    await node.add('held', { mappingId: 'gone' });
+    expect(await node.drain()).toEqual([]);
+  });
+
   test('a faulty agent gets one run at a time, until one succeeds', async () => {
     const node = await openTestStore();
     const hold = failed('agent', 'Bad key.');
@@ -87,7 +107,7 @@ describe('holds', () => {
 
     node.now += MINUTE;
     const probes = await node.claim();
-    expect(probes).toHaveLength(1);
+    expect([probes.length, await node.claim()]).toEqual([1, []]);
     await node.finish(probes[0], hold);
     expect(await node.store.listHolds()).toMatchObject([{ gate: 'agent:main', reason: 'Bad key.' }]);
 

@@ -42,6 +42,7 @@ test('after a crash, only the run that causes the next ones collects more strike
   for (const message of ['a', 'guilty', 'b', 'c']) await node.add(message);
   const strikes = {};
   for (let runs; (runs = await node.claim()).length > 0;) {
+    expect(await node.claim(), 'no other suspect starts beside one').toEqual([]);
     for (const run of runs) strikes[run.message] = run.strikes;
     if (runs.some((run) => run.message === 'guilty' && run.strikes < 3)) node.forgetRunsInHand();
     else
