@@ -16,7 +16,7 @@ import { RUN_COLUMNS, type RunRow, stateOf } from '../rows.ts';
 import { createChangeSet } from './changes.ts';
 import { currentConversations } from './conversations.ts';
 import { endOf, setHeads, updateHeads } from './fifo.ts';
-import { readAgentFaults } from './holds.ts';
+import { announceWork, readAgentFaults } from './holds.ts';
 import { findUnsent } from './outbox.ts';
 import { pendingWakes } from './wakes.ts';
 
@@ -98,10 +98,7 @@ export async function openSessions(tx: Transaction, scope: Scope) {
       else apply(effect.wake.session, undefined, { type: 'wake', wake: effect.wake }, now);
     }
     // Another node may be free to take the run that waited behind this one.
-    if (run && changes.session.last && changes.session.current?.id !== run.id) {
-      tx.signal({ type: 'work', pool: 'turns' });
-      tx.signal({ type: 'work', pool: 'others' });
-    }
+    if (run && changes.session.last && changes.session.current?.id !== run.id) announceWork(tx);
     return changes;
   }
 
