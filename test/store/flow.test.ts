@@ -55,6 +55,19 @@ describe('limits', () => {
     expect(await node.drain({ limits })).toEqual(['r 0']);
   });
 
+  test('a mapping that is renamed and named back keeps what it spent under both ids', async () => {
+    const node = await openTestStore();
+    const limits = { 'mapping:r': { runsPerHour: 3 }, 'mapping:s': { runsPerHour: 3 } };
+    node.configured = Object.keys(limits);
+    for (const [from, to] of ['rs', 'sr']) {
+      await node.add('spent', { mappingId: from });
+      await node.drain({ limits });
+      await node.store.adoptConfig({ configured: [], renamings: [{ from, to }], now: node.now });
+    }
+    await addMany(node, 2, { mappingId: 'r' });
+    expect(await node.drain({ limits })).toHaveLength(1);
+  });
+
   test('a budget of tokens holds an agent for the day', async () => {
     const node = await openTestStore();
     const limits = { 'agent:main': { tokensPerDay: 100 } };

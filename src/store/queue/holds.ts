@@ -78,7 +78,8 @@ function copyPauseAndSpending(tx: Transaction, from: Gate, to: Gate, now: number
     tx.write(
       `INSERT INTO counters (name, subject, bucket, value) SELECT name, ?, bucket, value FROM counters
        WHERE name IN ('runs', 'tokens', 'cached_tokens', 'nano_usd') AND subject = ? AND bucket >= ?
-       ON CONFLICT DO NOTHING`,
+       ON CONFLICT (name, subject, bucket) DO UPDATE SET value = excluded.value
+       WHERE excluded.value > counters.value`,
       share + to,
       share + from,
       minuteOf(now - DAY),
