@@ -81,8 +81,11 @@ export function assignIds(
       if (!used.has(`mapping-${number}`)) id = `mapping-${number}`;
     }
     used.add(id);
-    for (const other of candidates[index] ?? [])
-      if (other !== old) renamings.push({ from: other.id, to: id });
+    for (const other of candidates[index] ?? []) {
+      // One that was already gone beside this mapping would pass its pause on again at every edit.
+      const wasAnother = other.path === GONE && old !== undefined && old.path !== GONE;
+      if (other !== old && !wasAnother) renamings.push({ from: other.id, to: id });
+    }
     if (!old || old.id === id) return { id, ...mapping, formerIds: old?.formerIds };
     renamings.push({ from: old.id, to: id });
     return { id, ...mapping, formerIds: [old.id, ...(old.formerIds ?? [])].filter((each) => each !== id) };

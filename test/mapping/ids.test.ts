@@ -53,6 +53,12 @@ test('mappings that can be told apart, or that have not changed, take nothing fr
   expect(assignIds(edited, known).renamings).toEqual([]);
 });
 
+test('a mapping that is edited takes nothing from one with the same match that was removed earlier', () => {
+  const both = assignIds([{ ...opened, continue: true }, opened], []);
+  const { known } = assignIds([opened], both.known);
+  expect(assignIds([{ ...opened, instructions: 'Look.' }], known).renamings).toEqual([]);
+});
+
 const named = (id, mapping = opened) => ({ ...mapping, id });
 
 test('a mapping whose id is taken away again has its first one', () => {
