@@ -28,11 +28,19 @@ function describe({ id, match, ...rest }: MappingConfig): Omit<KnownMapping, 'id
 const UNCHANGED = ['match', 'rest'] as const;
 const SAME_PATH = ['path'] as const;
 
-/** The likenesses by which a mapping is recognised, the surest first. */
-const LIKENESSES = [UNCHANGED, ['match'], ['path', 'rest'], SAME_PATH] as const;
+/** The likenesses by which a mapping is recognised, the surest first. Within a tier, the order is only a guess. */
+const TIERS = [[UNCHANGED], [['match'], ['path', 'rest']], [SAME_PATH]] as const;
+
+type Likeness = (typeof TIERS)[number][number];
 
 /** The path of a mapping that is gone. No mapping has it, so that one comes back only with the same `match`. */
 const GONE = '\n';
+
+function isAlike(old: KnownMapping, mapping: Omit<KnownMapping, 'id'>, fields: Likeness): boolean {
+  // A new id on a known path, or with a match that has been gone, may as well be a new mapping.
+  if ((old.isNamed || mapping.isNamed) && (fields === SAME_PATH || old.path === GONE)) return false;
+  return fields.every((field) => old[field] === mapping[field]);
+}
 
 /**
  * Gives every mapping its id. Pauses, budgets and seen ids hang on it, so one without an `id` of its own keeps
@@ -52,19 +60,17 @@ export function assignIds(
   const unclaimed = new Set(known.filter(({ id }) => !given.includes(id)));
   /** For each mapping, all the known ones that it might be. */
   const candidates: KnownMapping[][] = [];
-  for (const fields of LIKENESSES) {
-    const open = [...unclaimed];
+  for (const tier of TIERS) {
     for (const [index, mapping] of described.entries()) {
-      if (earlier[index]) continue;
-      // A new id on a known path, or with a match that has been gone, may as well be a new mapping.
-      const alike = open.filter(
-        (old) =>
-          fields.every((field) => old[field] === mapping[field]) &&
-          (!(old.isNamed || mapping.isNamed) || (fields !== SAME_PATH && old.path !== GONE)),
-      );
-      if (fields !== UNCHANGED) (candidates[index] ??= []).push(...alike);
-      earlier[index] = alike.find((old) => unclaimed.has(old));
-      unclaimed.delete(earlier[index]!);
+      if (earlier[index] || tier[0] === UNCHANGED) continue;
+      const alike = [...unclaimed].filter((old) => tier.some((fields) => isAlike(old, mapping, fields)));
+      (candidates[index] ??= []).push(...alike);
+    }
+    for (const fields of tier) {
+      for (const [index, mapping] of described.entries()) {
+        earlier[index] ??= unclaimed.values().find((old) => isAlike(old, mapping, fields));
+        unclaimed.delete(earlier[index]!);
+      }
     }
   }
 

@@ -59,6 +59,17 @@ test('a mapping that is edited takes nothing from one with the same match that w
   expect(assignIds([{ ...opened, instructions: 'Look.' }], known).renamings).toEqual([]);
 });
 
+test('a mapping whose match is edited keeps its pause, even if it is then taken for another', () => {
+  const edited = { ...closed, match: opened.match };
+  const { known } = assignIds([closed], assignIds([opened, closed], []).known);
+  expect(assignIds([edited], known).renamings).toEqual([{ from: 'mapping-2', to: 'mapping-1' }]);
+
+  const added = on('github', 'New.', 'closed');
+  expect(assignIds([added, edited], assignIds([closed], []).known).renamings).toEqual([
+    { from: 'mapping-1', to: 'mapping-2' },
+  ]);
+});
+
 const named = (id, mapping = opened) => ({ ...mapping, id });
 
 test('a mapping whose id is taken away again has its first one', () => {
