@@ -188,6 +188,17 @@ test('fallbacks cover a model that is down, and nothing else', async () => {
   await expect.poll(gateway.holds).toContainEqual(expect.stringMatching(/401.*402/s));
 });
 
+test('a run waits for credit if its model is gone, and the fallback affords only a test question', async () => {
+  const model = await startModel(({ json, prompt }) => {
+    if (json.model === 'test') return failure(404);
+    return prompt.includes('Long') ? failure(402) : 'OK';
+  });
+  const gateway = await startAgent({ model, agent: { fallbacks: ['local/spare'] } });
+  const runId = await gateway.begin({ message: 'Long' });
+  await expect.poll(() => gateway.errorOf(runId)).toMatch(/404.*402/s);
+  expect(await gateway.holds()).toHaveLength(1);
+});
+
 test('a fallback with a smaller window gets less history', async () => {
   const model = await startModel(({ json, prompt, text }) => {
     if (json.model === 'test') return prompt.includes('First') ? 'Noted.' : failure(503);

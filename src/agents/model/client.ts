@@ -66,7 +66,9 @@ const isDown = ({ kind }: Fault) => kind === 'passing' || kind === 'agent';
 function faultOfAll(faults: Fault[]): Fault {
   if (faults.length === 1) return faults[0]!;
   const passing = faults.filter(({ kind }) => kind === 'passing');
-  const { kind, code } = passing[0] ?? faults[0]!;
+  // A model that only lacks credit may yet take the request, so it must not count as turned away by all.
+  const unpaid = faults.find(({ kind, code }) => kind === 'agent' && code === 'http_402');
+  const { kind, code } = passing[0] ?? unpaid ?? faults[0]!;
   const wait =
     passing.length > 0 ? Math.min(...passing.map(({ retryAfterMs = 0 }) => retryAfterMs)) : undefined;
   return new Fault(kind, code, faults.map(({ message }) => message).join('\n'), wait);
