@@ -87,7 +87,9 @@ export function dedupeOf({ inbound, facts, actions, isBatch, rules, ttlMs }: Map
   }
   if (!isBatch || actions.every(({ kind }) => kind === 'wake')) return undefined;
   const sameWork = `batch:${digest(inbound.body)}:${actionsDigest(actions, facts.trace.nowText)}`;
-  return { keys: [`batch:${requestDigest(inbound, facts)}`, sameWork], ttlMs: BATCH_WINDOW };
+  // No key says that this is a retry, and a header may be all that tells two customers' batches apart.
+  const sameRequest = `batch:${requestDigest(inbound, facts)}:${digest(JSON.stringify(inbound.headers))}`;
+  return { keys: [sameRequest, sameWork], ttlMs: BATCH_WINDOW };
 }
 
 /** A named token's keys are its own, so it can neither suppress another's event nor learn of its run. */

@@ -18,6 +18,17 @@ test('a batch of 3 gives 3 runs, and its repeat within 5 minutes none', async ()
   expect((await gateway.post('in', batch)).body.outcome).toBe('accepted');
 });
 
+test('equal batches are two if a header makes their work differ, and one if only an edit does', async () => {
+  const mapping = { ...each, messageTemplate: '{{headers.x-tenant}}' };
+  const gateway = await startWith({ mappings: [mapping] });
+  const send = async (tenant, more) =>
+    (await gateway.post('in', batch, { 'x-tenant': tenant, ...more })).body.outcome;
+  expect([await send('a'), await send('b')]).toEqual(['accepted', 'accepted']);
+  expect(await send('b', { 'x-attempt': '2' })).toBe('duplicate');
+  await gateway.reconfigure({ hooks: { mappings: [{ ...mapping, messageTemplate: 'Edited' }] } });
+  expect(await send('a')).toBe('duplicate');
+});
+
 test('a batch is refused whole if it is past the limit, or if one item fails', async () => {
   const mappings = [{ ...each, sessionKey: 'hook:{{items[0].id}}' }];
   const gateway = await startWith({ mappings, limits: { maxForEachItems: 2 } });
