@@ -14,6 +14,8 @@ export interface KnownMapping {
   formerIds?: string[];
 }
 
+type Description = Omit<KnownMapping, 'id'>;
+
 export interface Renaming {
   from: string;
   to: string;
@@ -21,7 +23,7 @@ export interface Renaming {
 
 const digest = (value: object) => hash('sha256', JSON.stringify(value), 'base64url').slice(0, 16);
 
-function describe({ id, match, ...rest }: MappingConfig): Omit<KnownMapping, 'id'> {
+function describe({ id, match, ...rest }: MappingConfig): Description {
   return { path: match.path ?? '', match: digest(match), rest: digest(rest), isNamed: id !== undefined };
 }
 
@@ -36,65 +38,99 @@ type Likeness = (typeof TIERS)[number][number];
 /** The path of a mapping that is gone. No mapping has it, so that one comes back only with the same `match`. */
 const GONE = '\n';
 
-function isAlike(old: KnownMapping, mapping: Omit<KnownMapping, 'id'>, fields: Likeness): boolean {
+function isAlike(old: KnownMapping, mapping: Description, fields: Likeness): boolean {
   // A new id on a known path, or with a match that has been gone, may as well be a new mapping.
   if ((old.isNamed || mapping.isNamed) && (fields === SAME_PATH || old.path === GONE)) return false;
   return fields.every((field) => old[field] === mapping[field]);
+}
+
+const sharesSettings = (old: KnownMapping | undefined, mapping: Description) =>
+  old?.match === mapping.match || old?.rest === mapping.rest;
+
+interface Recognised {
+  mapping: Description;
+  /** The known mapping that it most likely is. */
+  old?: KnownMapping;
+  /** All the known ones that it might be. */
+  candidates: KnownMapping[];
+}
+
+function recognise(mappings: MappingConfig[], known: KnownMapping[]): Recognised[] {
+  const present = known.filter(({ path }) => path !== GONE);
+  const all = mappings.map((settings): Recognised => {
+    return { mapping: describe(settings), old: present.find(({ id }) => id === settings.id), candidates: [] };
+  });
+  const unclaimed = new Set(known.filter((old) => !mappings.some(({ id }) => id === old.id)));
+  for (const tier of TIERS) {
+    for (const { mapping, old, candidates } of all) {
+      if (old || tier[0] === UNCHANGED) continue;
+      candidates.push(...unclaimed.values().filter((it) => tier.some((by) => isAlike(it, mapping, by))));
+    }
+    for (const fields of tier) {
+      for (const each of all) {
+        each.old ??= unclaimed.values().find((old) => isAlike(old, each.mapping, fields));
+        unclaimed.delete(each.old!);
+      }
+    }
+  }
+
+  // A mapping may also have moved to another path, or have left its id to quite another one.
+  const recognised = all.filter(({ old, mapping }) => sharesSettings(old, mapping));
+  const lost = present.filter((it) => !recognised.some(({ old }) => old === it));
+  for (const each of all) {
+    if (!recognised.includes(each))
+      each.candidates.push(...lost.filter((old) => sharesSettings(old, each.mapping)));
+    // One that was already gone beside this mapping would pass its pause on again at every edit.
+    if (each.old && each.old.path !== GONE)
+      each.candidates = each.candidates.filter(({ path }) => path !== GONE);
+  }
+  return all;
 }
 
 /**
  * Gives every mapping its id. Pauses, budgets and seen ids hang on it, so one without an `id` of its own keeps
  * the one that it had in `known`, wherever it has moved. A new one is named after its position, or the next free
  * number. An id is never given to another mapping, which would inherit what hangs on it. A mapping whose `id`
- * was added, changed or removed is recognised in the same way, and listed in `renamings`. So is each that might
- * as well be a known one whose id went to another, since a wrong guess must not lift a pause or a budget. The
- * `known` that is returned begins with the mappings, in their order.
+ * was added, changed or removed is recognised in the same way, and listed in `renamings`. The `known` that is
+ * returned begins with the mappings, in their order.
+ *
+ * A wrong guess must not lift a pause or a budget. So where there is doubt, no mapping keeps the old id, which
+ * holds its runs, and `renamings` lists each that might be its successor.
  */
 export function assignIds(
   mappings: MappingConfig[],
   known: KnownMapping[],
 ): { known: KnownMapping[]; renamings: Renaming[] } {
-  const described = mappings.map(describe);
+  const all = recognise(mappings, known);
   const given = mappings.map(({ id }) => id);
-  const earlier = given.map((id) => known.find((old) => old.id === id && old.path !== GONE));
-  const unclaimed = new Set(known.filter(({ id }) => !given.includes(id)));
-  /** For each mapping, all the known ones that it might be. */
-  const candidates: KnownMapping[][] = [];
-  for (const tier of TIERS) {
-    for (const [index, mapping] of described.entries()) {
-      if (earlier[index] || tier[0] === UNCHANGED) continue;
-      const alike = [...unclaimed].filter((old) => tier.some((fields) => isAlike(old, mapping, fields)));
-      (candidates[index] ??= []).push(...alike);
-    }
-    for (const fields of tier) {
-      for (const [index, mapping] of described.entries()) {
-        earlier[index] ??= unclaimed.values().find((old) => isAlike(old, mapping, fields));
-        unclaimed.delete(earlier[index]!);
-      }
-    }
+
+  function keptId(each: Recognised): string | undefined {
+    const { old, candidates } = each;
+    if (!old || candidates.some((candidate) => candidate !== old)) return undefined;
+    if (all.some((other) => other !== each && other.candidates.includes(old))) return undefined;
+    if (!old.isNamed) return old.id;
+    // One whose `id` is taken away again gets back the one that it had without it.
+    const isFree = (it: KnownMapping) => !given.includes(it.id) && !all.some((other) => other.old === it);
+    return known.find((it) => !it.isNamed && old.formerIds?.includes(it.id) && isFree(it))?.id;
   }
 
   const used = new Set([...given, ...known.map(({ id }) => id)]);
   const renamings: Renaming[] = [];
-  const present = described.map((mapping, index): KnownMapping => {
-    const old = earlier[index];
-    // One whose `id` is taken away again gets back the one that it had without it.
-    const kept = old?.isNamed
-      ? unclaimed.values().find(({ id, isNamed }) => !isNamed && old.formerIds?.includes(id))
-      : old;
-    let id = given[index] ?? kept?.id;
+  const present = all.map((each, index): KnownMapping => {
+    const { mapping, old, candidates } = each;
+    let id = given[index] ?? keptId(each);
     for (let number = index + 1; id === undefined; number++) {
       if (!used.has(`mapping-${number}`)) id = `mapping-${number}`;
     }
     used.add(id);
-    for (const other of candidates[index] ?? []) {
-      // One that was already gone beside this mapping would pass its pause on again at every edit.
-      const wasAnother = other.path === GONE && old !== undefined && old.path !== GONE;
-      if (other !== old && !wasAnother) renamings.push({ from: other.id, to: id });
-    }
+    for (const from of new Set([old, ...candidates]))
+      if (from && from.id !== id) renamings.push({ from: from.id, to: id });
     if (!old || old.id === id) return { id, ...mapping, formerIds: old?.formerIds };
-    renamings.push({ from: old.id, to: id });
-    return { id, ...mapping, formerIds: [old.id, ...(old.formerIds ?? [])].filter((each) => each !== id) };
+    return {
+      id,
+      ...mapping,
+      formerIds: [old.id, ...(old.formerIds ?? [])].filter((former) => former !== id),
+    };
   });
   const gone = known
     .filter((old) => !present.some(({ id }) => id === old.id))

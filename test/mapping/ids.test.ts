@@ -43,8 +43,15 @@ test('where an edit leaves open which mapping is the old one, each is taken for 
     [on('github', 'New.', 'edited'), on('github', 'Look.', 'reopened'), orders],
     known,
   );
-  expect(edited.known.map(({ id }) => id)).toEqual(['mapping-1', 'mapping-3', 'mapping-2']);
-  expect(edited.renamings).toEqual([{ from: 'mapping-1', to: 'mapping-3' }]);
+  expect(edited.known.map(({ id }) => id)).toEqual(['mapping-3', 'mapping-4', 'mapping-2', 'mapping-1']);
+  expect(edited.renamings).toEqual([
+    { from: 'mapping-1', to: 'mapping-3' },
+    { from: 'mapping-1', to: 'mapping-4' },
+  ]);
+});
+
+test('a mapping that might be either of two gets the id of neither', () => {
+  expect(idsAfter([opened, closed], [on('github', 'Look.', 'reopened')])).toEqual(['3']);
 });
 
 test('mappings that can be told apart, or that have not changed, take nothing from each other', () => {
@@ -62,11 +69,12 @@ test('a mapping that is edited takes nothing from one with the same match that w
 test('a mapping whose match is edited keeps its pause, even if it is then taken for another', () => {
   const edited = { ...closed, match: opened.match };
   const { known } = assignIds([closed], assignIds([opened, closed], []).known);
-  expect(assignIds([edited], known).renamings).toEqual([{ from: 'mapping-2', to: 'mapping-1' }]);
+  expect(assignIds([edited], known).renamings).toContainEqual({ from: 'mapping-2', to: 'mapping-3' });
 
   const added = on('github', 'New.', 'closed');
   expect(assignIds([added, edited], assignIds([closed], []).known).renamings).toEqual([
     { from: 'mapping-1', to: 'mapping-2' },
+    { from: 'mapping-1', to: 'mapping-3' },
   ]);
 });
 
@@ -74,6 +82,18 @@ const named = (id, mapping = opened) => ({ ...mapping, id });
 
 test('a mapping whose id is taken away again has its first one', () => {
   expect(idsAfter([opened], [named('a')], [opened])).toEqual(['1']);
+});
+
+test.for([
+  ['its path changes too', [named('b', { ...opened, match: orders.match })]],
+  ['another takes its former id', [named('b'), named('a', orders)]],
+])('a renamed mapping keeps its pause when %s', ([, edited]) => {
+  expect(assignIds(edited, assignIds([named('a')], []).known).renamings).toEqual([{ from: 'a', to: 'b' }]);
+});
+
+test('mappings that differ only in their paths take nothing from each other when those change', () => {
+  const at = (...paths) => paths.map((path, index) => named(`m${index}`, on(path, 'Check.')));
+  expect(assignIds(at('c', 'd'), assignIds(at('a', 'b'), []).known).renamings).toEqual([]);
 });
 
 test.for([

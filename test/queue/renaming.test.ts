@@ -25,6 +25,21 @@ test('a mapping that is given an id keeps its pause, its spending and its seen i
   expect(await held()).toEqual(['mapping:b']);
 });
 
+test('runs that a budget holds stay held when another mapping might be taken for theirs', async () => {
+  const limited = { match: { path: 'in', event: 'a' }, limit: { runsPerHour: 1 } };
+  const gateway = await startTestGateway({ config: { hooks: { mappings: [limited] } } });
+  const post = async () => (await gateway.post('in', { event: 'a' })).body.runId;
+  await gateway.finished(await post());
+  await post();
+
+  const added = { match: { path: 'in', event: 'b' }, instructions: 'New.' };
+  const rewritten = { ...limited, match: { path: 'in', event: ['a', 'c'] }, instructions: 'Look.' };
+  await gateway.reconfigure({ hooks: { mappings: [added, rewritten] } });
+  await post();
+  const held = await list(gateway, 'runs?held=true');
+  expect(held.map(({ waiting }) => waiting.kind)).toEqual(['budget', 'removed']);
+});
+
 test('a renamed mapping supersedes its earlier runs, until another mapping takes its former id', async () => {
   const review = { match: { path: 'review' }, sessionKey: 'hook:pr', supersede: true };
   const gateway = await startTestGateway({ config: { hooks: { mappings: [{ ...review, id: 'a' }] } } });
