@@ -2,9 +2,12 @@ import { expect, test } from 'vitest';
 import { MINUTE } from '../../src/domain/clock.ts';
 import { ask, list, refusedByModel } from '../operations/fixtures.ts';
 import { startTestGateway } from '../support/gateway.ts';
-import { startModel } from '../support/model.ts';
+import { completion, startModel } from '../support/model.ts';
 
 const forbidden = { status: 403, json: { error: { message: 'Forbidden.' } } };
+const refusedKey = { ...forbidden, status: 401 };
+const cutOff = { json: completion({ content: 'Hm' }) };
+cutOff.json.choices[0].finish_reason = 'length';
 const begin = async (gateway, message, more) =>
   (await gateway.post('agent', { message, ...more })).body.runId;
 const holdKinds = async (gateway) => (await ask(gateway, 'status')).holds.map(({ kind }) => kind).toSorted();
@@ -23,6 +26,20 @@ test.each([403, 404])(
     expect(await gateway.getRun(poison)).toMatchObject({ status: 'error', code: `http_${status}` });
   },
 );
+
+test.each([
+  ['the test question is cut off', () => cutOff],
+  ['it is a fallback that turns it away', ({ json }) => (json.model === 'test' ? refusedKey : 'OK')],
+])('one message that gets 403 becomes a dead letter, even if %s', async (_, otherwise) => {
+  const model = await startModel((call) => {
+    const usual = otherwise(call);
+    return usual !== refusedKey && call.prompt.includes('poison') ? forbidden : usual;
+  });
+  const config = { agents: { defaults: { fallbacks: ['local/spare'] } } };
+  const gateway = await startTestGateway({ model, config });
+  const runId = await begin(gateway, 'poison');
+  await expect.poll(() => gateway.getRun(runId)).toMatchObject({ status: 'error', code: 'http_403' });
+});
 
 test("one message that fails as if by the agent's fault holds the others only briefly", async () => {
   const gateway = await failingOnPoison({ ...forbidden, status: 402 });

@@ -66,9 +66,9 @@ const isDown = ({ kind }: Fault) => kind === 'passing' || kind === 'agent';
 function faultOfAll(faults: Fault[]): Fault {
   if (faults.length === 1) return faults[0]!;
   const passing = faults.filter(({ kind }) => kind === 'passing');
-  // A model that only lacks credit may yet take the request, so it must not count as turned away by all.
+  // A model that turns the request away may take others, but one that only lacks credit may yet take this one.
   const unpaid = faults.find(({ kind, code }) => kind === 'agent' && code === 'http_402');
-  const { kind, code } = passing[0] ?? unpaid ?? faults[0]!;
+  const { kind, code } = passing[0] ?? unpaid ?? faults.find(isTurnedAway) ?? faults[0]!;
   const wait =
     passing.length > 0 ? Math.min(...passing.map(({ retryAfterMs = 0 }) => retryAfterMs)) : undefined;
   return new Fault(kind, code, faults.map(({ message }) => message).join('\n'), wait);
@@ -159,6 +159,18 @@ export function createModelClient(services: Services) {
     throw faultOfAll(models.map((model) => faults.get(model)!));
   }
 
+  /** An answer that is cut off or declines still shows that the key and the model work. */
+  async function answersTestQuestion(models: Model[], requestFor: (model: Model) => ModelRequest) {
+    const test = (model: Model) => ({ ...requestFor(model), messages: [TEST_QUESTION], output: undefined });
+    try {
+      const { model, usage } = await askAny(models, test);
+      requestFor(model).onWasted?.(usage);
+      return true;
+    } catch (error) {
+      return error instanceof Fault && (error.code === 'output_limit' || error.code === 'refused');
+    }
+  }
+
   /**
    * A 403 or a 404 may be meant for the key or the model, or by a firewall or a router for one text. A text that is
    * turned away both before and after a test question is answered must not hold the agent, since no other run of
@@ -171,12 +183,7 @@ export function createModelClient(services: Services) {
       return await askAny(models, requestOf);
     } catch (error) {
       if (!isTurnedAway(error)) throw error;
-      const test = await askAny(models, (model) => ({
-        ...requestOf(model),
-        messages: [TEST_QUESTION],
-        output: undefined,
-      })).catch(() => Promise.reject(error));
-      requestOf(test.model).onWasted?.(test.usage);
+      if (!(await answersTestQuestion(models, requestOf))) throw error;
     }
     return askAny(models, requestOf).catch((error: unknown) => {
       throw isTurnedAway(error) ? forThisRunOnly(error) : error;
