@@ -156,6 +156,7 @@ describe.each(STYLES)('$api, on a server that does not stream', (style) => {
 test.each([
   ['<think>\nPrivate.\n</think>\n\nPublic.', 'Public.'],
   ['<think>Nothing to do.</think>NO_REPLY', ''],
+  ['<think>One.</think>\n<think>Two.</think>Public.', 'Public.'],
   ['Strip <think>this</think> tag.', 'Strip <think>this</think> tag.'],
 ])('reasoning that opens an answer is no part of the reply: %j', async (answer, reply) => {
   const gateway = await startAgent({ model: await startModel(() => answer) });
@@ -163,7 +164,8 @@ test.each([
 });
 
 test('an answer that ends within its reasoning is asked for again', async () => {
-  const model = await startModel(() => (model.calls.length === 1 ? '<think>First I will' : 'Done.'));
+  const unended = '<think>First.</think><think>Then I will';
+  const model = await startModel(() => (model.calls.length === 1 ? unended : 'Done.'));
   const gateway = await startAgent({ model });
   const runId = await gateway.begin();
   await expect.poll(() => (gateway.clock.skip(60_000), model.calls.length)).toBe(2);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { endingAtDone } from '../../src/agents/model/stream-end.ts';
 import { systemClock } from '../../src/domain/clock.ts';
-import { chatEvents } from '../support/model-events.ts';
+import { chatEvents, serverSent } from '../support/model-events.ts';
 import { begin, startProvider } from './support/provider.ts';
 
 test('an answer counts once the stream has said that it is done, even if that is left open or reset', async () => {
@@ -10,6 +10,13 @@ test('an answer counts once the stream has said that it is done, even if that is
   const whole = { text: 'All.', usage: { inputTokens: 10, outputTokens: 5 } };
   expect(await ask((response) => void begin(response, events))).toMatchObject(whole);
   expect(await ask((response) => (begin(response, events), void response.socket.end()))).toMatchObject(whole);
+});
+
+test('so does one that is left open under another content type', async () => {
+  const { ask } = await startProvider('local');
+  const events = serverSent(chatEvents({ text: 'All.' }));
+  const answer = (response) => void response.writeHead(200, { 'content-type': 'text/plain' }).write(events);
+  expect((await ask(answer)).text).toBe('All.');
 });
 
 test.each([

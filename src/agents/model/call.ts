@@ -69,9 +69,7 @@ const MOST_CALLS = 128;
 const CHARACTERS_PER_TOKEN = 4;
 
 /** Servers without a parser for it leave a model's reasoning at the start of its answer. */
-const REASONING = /^\s*<think>.*?(?:<\/think>\s*|$)/s;
-
-const UNENDED_REASONING = /^\s*<think>(?!.*<\/think>)/s;
+const REASONING = /^\s*(?:<think>.*?(?:<\/think>\s*|$))+/s;
 
 /** OpenRouter's package reads Anthropic's mark too. */
 const CACHE_MARK = { anthropic: { cacheControl: { type: 'ephemeral' } } };
@@ -116,14 +114,12 @@ function createTransport(
     const headers = init?.headers as Record<string, string>;
     // Without a stream, a model is silent until it has finished.
     const idleTimeoutMs = isStream ? model.idleTimeoutMs : undefined;
-    const opened = paced(await open({ url: url as string, headers, body: sent, signal, idleTimeoutMs }));
+    let opened = paced(await open({ url: url as string, headers, body: sent, signal, idleTimeoutMs }));
+    if (isStream) opened = endingAtDone(services.clock, opened);
     close = opened.close;
     if (isStream && succeeded(opened) && isEventStream(opened.headers)) {
       // A package would check and copy each of a provider's many headers, and nothing reads them there.
-      const events = {
-        ...endingAtDone(services.clock, opened),
-        headers: { 'content-type': 'text/event-stream' },
-      };
+      const events = { ...opened, headers: { 'content-type': 'text/event-stream' } };
       return responseOf(events, { maxBytes: LARGEST_STREAM, maxEventBytes: LARGEST_ANSWER, tooLarge });
     }
 
@@ -215,7 +211,8 @@ function contentFault(
     );
   if (calls.length === 0 && /^(tool|function)_/.test(finishReason))
     return new Fault('attempt', 'bad_answer', `${model.name} stopped for a tool call, but made none.`);
-  if (calls.length === 0 && text === '' && UNENDED_REASONING.test(textOf(received)))
+  const onlyReasoning = calls.length === 0 && text === '' ? textOf(received).trim() : '';
+  if (onlyReasoning && !onlyReasoning.endsWith('</think>'))
     return new Fault('attempt', 'bad_answer', `${model.name} stopped in the middle of its reasoning.`);
   return undefined;
 }
