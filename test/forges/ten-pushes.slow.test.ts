@@ -1,3 +1,4 @@
+import { request } from 'undici';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { resultsOf } from '../agents/support/turns.ts';
 import { createRepository } from '../support/git.ts';
@@ -139,21 +140,14 @@ describe('on Gitea', () => {
     // The gateway's port changes with each start. Its requests pass through here too, to be cut off on cue.
     let ingress;
     let onReview;
-    const relay = await startServer(
-      async (
-        { method, url, headers: { host: _host, connection: _connection, ...headers }, body },
-        response,
-      ) => {
-        const to = (url.startsWith('/hooks') ? ingress : gitea.url) + url;
-        const answer = await fetch(to, { method, headers, body: body.length > 0 ? body : undefined }).catch(
-          () => undefined,
-        );
-        if (method === 'POST' && url.endsWith('/reviews')) await onReview?.();
-        if (!answer) return { status: 502 };
-        const kept = [...answer.headers].filter(([name]) => /^(content-type|link|x-total-count)$/.test(name));
-        return void response.writeHead(answer.status, Object.fromEntries(kept)).end(await answer.bytes());
-      },
-    );
+    const relay = await startServer(async ({ method, url, headers: sent, body }, response) => {
+      const { host: _host, connection: _connection, ...headers } = sent;
+      const to = (url.startsWith('/hooks') ? ingress : gitea.url) + url;
+      const answer = await request(to, { method, headers, body }).catch(() => undefined);
+      if (method === 'POST' && url.endsWith('/reviews')) await onReview?.();
+      if (!answer) return { status: 502 };
+      return void response.writeHead(answer.statusCode, answer.headers).end(await answer.body.bytes());
+    });
     const hook = { url: `${relay.url}/hooks/gitea`, content_type: 'json', secret: 'gitea-webhook-secret' };
     await admin.api('POST', `${root}/hooks`, {
       type: 'gitea',
