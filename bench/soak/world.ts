@@ -66,7 +66,8 @@ export async function startWorld(
     const { status, code } = JSON.parse(body) as { status: string; code?: string };
     const reply = readReply(body);
     if (reply?.event === event) ledger.deliver(event, reply.serial);
-    else if (status === 'error') ledger.deadLetters.add(event);
+    // Three kills may hit one run. Every other trouble passes, so it must leave no dead letter.
+    else if (status === 'error' && code === 'cut_off') ledger.deadLetters.add(event);
     else if (code === 'superseded' && partsOf(event).kind === 'p') ledger.superseded.add(event);
     else ledger.faults.push(`${event} ended with ${body}`);
     response.end('{}');
