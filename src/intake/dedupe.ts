@@ -41,8 +41,8 @@ export function keyWithActions(key: string, actions: Action[], nowText?: string)
 }
 
 /** Matches a retry of the same bytes, whatever has become of its mapping since. */
-function requestDigest({ body, query }: Inbound, { event }: Facts): string {
-  return digest(JSON.stringify([digest(body), query, event]));
+function requestDigest(bodyDigest: string, { query }: Inbound, { event }: Facts): string {
+  return digest(JSON.stringify([bodyDigest, query, event]));
 }
 
 /** Renders a template that has a fallback. A failure is noted in the event's history. */
@@ -82,13 +82,14 @@ export function dedupeOf({ inbound, facts, actions, isBatch, rules, ttlMs }: Map
   if (inbound.deliveryId) return { keys: [`id:${inbound.deliveryId}`], ttlMs };
   const key = idempotencyKeyOf(inbound);
   if (key) {
-    const sameRequest = `key:${key}:request:${requestDigest(inbound, facts)}`;
+    const sameRequest = `key:${key}:request:${requestDigest(digest(inbound.body), inbound, facts)}`;
     return { keys: [sameRequest, keyWithActions(key, actions, facts.trace.nowText)], ttlMs };
   }
   if (!isBatch || actions.every(({ kind }) => kind === 'wake')) return undefined;
-  const sameWork = `batch:${digest(inbound.body)}:${actionsDigest(actions, facts.trace.nowText)}`;
+  const bodyDigest = digest(inbound.body);
+  const sameWork = `batch:${bodyDigest}:${actionsDigest(actions, facts.trace.nowText)}`;
   // No key says that this is a retry, and a header may be all that tells two customers' batches apart.
-  const sameRequest = `batch:${requestDigest(inbound, facts)}:${digest(JSON.stringify(inbound.headers))}`;
+  const sameRequest = `batch:${requestDigest(bodyDigest, inbound, facts)}:${digest(JSON.stringify(inbound.headers))}`;
   return { keys: [sameRequest, sameWork], ttlMs: BATCH_WINDOW };
 }
 
