@@ -7,6 +7,7 @@ import type {
 } from '../domain/approval.ts';
 import type { Destination } from '../domain/run.ts';
 import { addStep, type Draft, put, requeue } from './draft.ts';
+import { NO_FAILURES } from './retry.ts';
 import type { RunState } from './state.ts';
 
 // A suspended run has exactly one pending request, which opens and closes in the commits that change the run.
@@ -27,9 +28,7 @@ export function suspend(draft: Draft, running: RunState, request: ApprovalReques
     error: request.reason,
     node: undefined,
     // The attempt got as far as a question, so what went wrong before it is not held against the next one.
-    strikes: 0,
-    failingSince: undefined,
-    agentFaultAt: undefined,
+    ...NO_FAILURES,
     scheduledAt: draft.now,
     dueAt: request.expiresAt,
   });

@@ -8,6 +8,9 @@ const RETRY_WINDOW = DAY;
 /** A strike is an attempt that began, and then timed out, crashed or was cut off. */
 export const MOST_STRIKES = 3;
 
+/** The state of a run whose earlier failures no longer count against it. */
+export const NO_FAILURES = { strikes: 0, failingSince: undefined, agentFaultAt: undefined };
+
 /** Where a run or a delivery stands when an attempt fails. */
 export interface Failing {
   /** The attempt that failed, from 1. */

@@ -2,7 +2,7 @@ import { closeApproval, decide } from './approvals.ts';
 import { arrive, wake } from './arrivals.ts';
 import { addStep, charge, type Draft, put, queueHeartbeat, requeue } from './draft.ts';
 import { cancel, finish } from './endings.ts';
-import { isDue } from './retry.ts';
+import { isDue, NO_FAILURES } from './retry.ts';
 import { isPointOfNoReturn, noteSideEffects } from './side-effects.ts';
 import type { Changes, Input, Moment, RunInput, RunState, SessionState } from './state.ts';
 
@@ -63,13 +63,11 @@ function applyToRun(draft: Draft, run: RunState, input: RunInput): boolean {
       return decide(draft, run, input.approvalId, input.decision);
     case 'cancel':
       return (input.from?.includes(run.status) ?? true) && cancel(draft, run, 'cancelled');
-    case 'retry': {
+    case 'retry':
       if (run.status !== 'error') return false;
       // It keeps its place in the order of arrival, so it goes ahead of later runs that have not begun.
-      const afresh = { strikes: 0, suspect: false, failingSince: undefined, agentFaultAt: undefined };
-      requeue(draft, { ...run, ...afresh, finishedAt: undefined });
+      requeue(draft, { ...run, ...NO_FAILURES, suspect: false, finishedAt: undefined });
       return true;
-    }
   }
 }
 
