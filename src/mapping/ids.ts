@@ -75,11 +75,11 @@ function recognise(mappings: MappingConfig[], known: KnownMapping[]): Recognised
   }
 
   // A mapping may also have moved to another path, or have left its id to quite another one.
-  const recognised = all.filter(({ old, mapping }) => sharesSettings(old, mapping));
-  const lost = present.filter((it) => !recognised.some(({ old }) => old === it));
+  const lost = new Set(present);
+  for (const { old, mapping } of all) if (sharesSettings(old, mapping)) lost.delete(old!);
   for (const each of all) {
-    if (!recognised.includes(each))
-      each.candidates.push(...lost.filter((old) => sharesSettings(old, each.mapping)));
+    if (!sharesSettings(each.old, each.mapping))
+      each.candidates.push(...lost.values().filter((old) => sharesSettings(old, each.mapping)));
     // One that was already gone beside this mapping would pass its pause on again at every edit.
     if (each.old && each.old.path !== GONE)
       each.candidates = each.candidates.filter(({ path }) => path !== GONE);
