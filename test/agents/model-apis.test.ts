@@ -163,8 +163,9 @@ test.each([
   expect((await gateway.turn()).reply).toBe(reply);
 });
 
-test('an answer that ends within its reasoning is asked for again', async () => {
-  const unended = '<think>First.</think><think>Then I will';
+const UNENDED = ['<think>First I will', '<think>First.</think><think>Then I will'];
+
+test.each(UNENDED)('an answer that ends within its reasoning is asked for again: %j', async (unended) => {
   const model = await startModel(() => (model.calls.length === 1 ? unended : 'Done.'));
   const gateway = await startAgent({ model });
   const runId = await gateway.begin();

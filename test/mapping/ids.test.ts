@@ -69,7 +69,10 @@ test('a mapping that is edited takes nothing from one with the same match that w
 test('a mapping whose match is edited keeps its pause, even if it is then taken for another', () => {
   const edited = { ...closed, match: opened.match };
   const { known } = assignIds([closed], assignIds([opened, closed], []).known);
-  expect(assignIds([edited], known).renamings).toContainEqual({ from: 'mapping-2', to: 'mapping-3' });
+  expect(assignIds([edited], known).renamings).toEqual([
+    { from: 'mapping-1', to: 'mapping-3' },
+    { from: 'mapping-2', to: 'mapping-3' },
+  ]);
 
   const added = on('github', 'New.', 'closed');
   expect(assignIds([added, edited], assignIds([closed], []).known).renamings).toEqual([
